@@ -1,0 +1,259 @@
+package loader
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tempcache/tempcache/layout"
+)
+
+type csvSource struct{ world *World }
+
+func (s csvSource) Close() {}
+
+func (s csvSource) Describe(spec TableSpec) string {
+	return filepath.Join(s.world.dir, strings.TrimSuffix(spec.Source, ".csv")+".csv")
+}
+
+func (s csvSource) Find(spec TableSpec) (Table, error) {
+	w, wanted := s.world, s.Describe(spec)
+	path, err := findName(filepath.Dir(wanted), filepath.Base(wanted))
+	if path == "" {
+		return nil, err
+	}
+	settings := fmt.Sprint(spec.Name, " ", spec.IDColumn, w.listsOf(spec), w.encoding, w.decimal)
+	return &csvTable{w, spec, path, fileSet{settings, []string{path}}}, nil
+}
+
+type csvTable struct {
+	world *World
+	spec  TableSpec
+	path  string
+	files fileSet
+}
+
+func (t *csvTable) Origin() string { return t.path }
+
+func (t *csvTable) Stamp() Stamp {
+	stamp, _ := t.files.stamp() // Read reports the error.
+	return stamp
+}
+
+func (t *csvTable) Read(ctx context.Context, sink Sink) (summary Summary, err error) {
+	summary.Stamp, err = t.files.readSteady(ctx, func() (err error) {
+		// Most files are in order, and go straight through.
+		if summary.Ranges, err = t.read(ctx, sink, nil); errors.Is(err, errUnsorted) {
+			sorter := &sorter{openScratch: sink.Scratch, runSize: sortRunSize}
+			defer sorter.close()
+			summary.Ranges, err = t.read(ctx, sink, sorter)
+		}
+		return err
+	})
+	return summary, err
+}
+
+var errUnsorted = errors.New("the ids are not in order")
+
+// read makes one pass over the file. Without a sorter, it gives up at the first id that is out of order.
+func (t *csvTable) read(ctx context.Context, sink Sink, sorter *sorter) ([]layout.Range, error) {
+	if info, err := os.Stat(t.path); err == nil && !info.Mode().IsRegular() {
+		return nil, Problems{fmt.Errorf("%s is not a file", t.path)}
+	}
+	f, err := os.Open(t.path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	r, err := t.newReader(f)
+	if err != nil {
+		return nil, Problems{err}
+	}
+	if err := sink.Start(r.schema); err != nil {
+		return nil, err
+	}
+
+	last := row{id: -1}
+	deliver := func(next row) error {
+		switch {
+		case next.id < last.id:
+			return errUnsorted
+		case next.id == last.id:
+			r.problemAt(next.line, r.id, fmt.Errorf("%d is also on line %d", next.id, last.line))
+			return nil
+		}
+		if last = next; len(r.problems) > 0 {
+			return nil // The build has failed, and only looks for more problems.
+		}
+		return sink.Add(next.id, next.record)
+	}
+	if sorter == nil {
+		err = r.eachRow(ctx, deliver)
+	} else if err = r.eachRow(ctx, sorter.add); err == nil {
+		err = sorter.each(ctx, deliver)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Ranges(), r.problems.Err()
+}
+
+// A csvReader encodes the rows below a file's header.
+type csvReader struct {
+	*rowEncoder
+	path   string
+	input  *rowLimiter
+	csv    *csv.Reader
+	header header
+	cells  []int // for each column, its position in a row
+}
+
+func (t *csvTable) newReader(f io.Reader) (*csvReader, error) {
+	h, body, err := findHeader(t.world.encoding.decode(f), t.spec)
+	if err != nil {
+		return nil, h.errorIn(t.path, err)
+	}
+	r := &csvReader{path: t.path, header: h, input: &rowLimiter{r: body, separator: h.separator}}
+	var columns []layout.Column
+	if columns, r.cells, err = h.columns(t.spec); err == nil {
+		r.rowEncoder, err = t.world.newRowEncoder(t.spec, columns)
+	}
+	if err != nil {
+		return nil, h.errorIn(t.path, err)
+	}
+	r.numbers.pointIsUsual = h.separator == ','
+
+	r.csv = csv.NewReader(r.input)
+	r.csv.Comma, r.csv.TrimLeadingSpace = rune(h.separator), h.padded && h.separator != '\t'
+	r.csv.FieldsPerRecord, r.csv.ReuseRecord = -1, true
+	return r, nil
+}
+
+func (r *csvReader) eachRow(ctx context.Context, yield func(row) error) error {
+	for count, nextLine := 0, r.header.line+1; !r.problems.full(); count++ {
+		if count%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		r.input.startRow()
+		cells, err := r.csv.Read()
+		if err != nil {
+			if done, err := r.readFailed(err, nextLine); done {
+				return err
+			}
+			continue
+		}
+		nextLine = r.lineOf(len(cells)-1) + 1 + strings.Count(cells[len(cells)-1], "\n")
+		if !slices.ContainsFunc(cells, hasText) {
+			continue
+		}
+		if id, ok := r.encode(cells); ok {
+			if err := yield(row{id, r.lineOf(0), r.Record()}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func hasText(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+// readFailed notes a row that is not CSV, and reports whether reading must end.
+func (r *csvReader) readFailed(err error, line int) (done bool, fatal error) {
+	syntax, isSyntax := errors.AsType[*csv.ParseError](err)
+	switch {
+	case r.input.err != nil:
+		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, line, r.input.err))
+	case isSyntax && errors.Is(err, csv.ErrBareQuote):
+		r.problems.Add(fmt.Errorf(`%s:%d: character %d: a cell with a " in it must be in quotes, with that one doubled`,
+			r.path, r.header.line+syntax.Line, syntax.Column))
+		return false, nil
+	case isSyntax:
+		// What follows cannot be told apart from the cell, so stop here.
+		r.problems.Add(fmt.Errorf(`%s:%d: a quoted cell in this row is not closed properly (at line %d, character %d); a " inside it must be doubled`,
+			r.path, r.header.line+syntax.StartLine, r.header.line+syntax.Line, syntax.Column))
+	case !errors.Is(err, io.EOF):
+		return true, err
+	}
+	return true, nil
+}
+
+func (r *csvReader) lineOf(cell int) int {
+	line, _ := r.csv.FieldPos(cell)
+	return r.header.line + line
+}
+
+func (r *csvReader) problemAt(line, column int, err error) {
+	r.problems.Add(fmt.Errorf("%s:%d: %s: %w", r.path, line, columnName(r.schema.Columns[column].Name), err))
+}
+
+// encode makes cells the current record, and notes its problems. ok is false if it has no id.
+func (r *csvReader) encode(cells []string) (id int, ok bool) {
+	if err := r.checkShape(cells); err != nil {
+		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, r.lineOf(0), err))
+		return 0, false
+	}
+	r.Reset()
+	ok = true
+	for i, at := range r.cells {
+		if err := r.setCell(&r.schema.Columns[i], cells[at]); err != nil {
+			r.problemAt(r.lineOf(at), i, err)
+			ok = ok && i != r.id
+		}
+	}
+	if !ok {
+		return 0, false
+	}
+	id, err := r.rowID()
+	if err != nil {
+		r.problemAt(r.lineOf(0), r.id, err)
+	}
+	return id, err == nil
+}
+
+// checkShape makes sure that every value of a row is under a heading, and every heading has a cell.
+func (r *csvReader) checkShape(cells []string) error {
+	if needed := r.cells[len(r.cells)-1] + 1; len(cells) < needed {
+		return fmt.Errorf("the row has %d cells, and the header has %d", len(cells), needed)
+	}
+	if len(cells) == len(r.cells) {
+		return nil
+	}
+	for i, cell := range cells {
+		if hasText(cell) && (i >= len(r.header.cells) || !hasText(r.header.cells[i])) {
+			return fmt.Errorf("cell %d, %s, has no heading above it; if it belongs to the cell before, put the two in quotes", i+1, quote(cell))
+		}
+	}
+	return nil
+}
+
+func (r *csvReader) setCell(c *layout.Column, cell string) error {
+	if c.Kind < layout.Text {
+		if len(cell) == 1 && '0' <= cell[0] && cell[0] <= '9' && c.Kind.IsInteger() { // Most of a game's cells.
+			return r.Int(c, int64(cell[0]-'0'))
+		}
+		if trimmed := strings.TrimSpace(cell); trimmed == "" || trimmed == `\N` || strings.EqualFold(trimmed, "NULL") {
+			r.Null(c)
+			return nil
+		}
+		return r.numbers.set(r.Encoder, c, cell)
+	}
+	switch {
+	case !isText(cell):
+		return notText(cell)
+	case c.Kind == layout.List:
+		return r.setList(c, cell)
+	case r.header.padded:
+		cell = strings.TrimSpace(cell)
+	}
+	return r.Text(c, cell)
+}
+
+func notText(cell string) error {
+	return fmt.Errorf("%s has bytes that are not valid text; save the file as UTF-8, or name its encoding, as in --encoding windows-1252", quote(cell))
+}

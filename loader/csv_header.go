@@ -1,0 +1,165 @@
+package loader
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/tempcache/tempcache/layout"
+)
+
+// headerWindow is how far into a file its header must end.
+const headerWindow = 128 << 10
+
+// A header is the first row that names the id column. It settles the separator.
+type header struct {
+	line      int // 0 if there is none
+	cells     []string
+	separator byte
+	padded    bool // typed with spaces around its separators, as its rows then are
+}
+
+func (h header) errorIn(path string, err error) error {
+	if h.line == 0 {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return fmt.Errorf("%s:%d: %w", path, h.line, err)
+}
+
+// findHeader skips any title, and returns the header and the text below it.
+func findHeader(text io.Reader, spec TableSpec) (header, io.Reader, error) {
+	buffered := bufio.NewReaderSize(text, headerWindow)
+	peeked, err := buffered.Peek(headerWindow)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return header{}, nil, err
+	}
+	start, whole := string(peeked), err != nil
+	var body io.Reader = buffered
+	if first := strings.IndexAny(start, "\r\n"); first >= 0 && start[first] == '\r' && !strings.HasPrefix(strings.TrimLeft(start[first:], "\r"), "\n") {
+		// Excel's "CSV (Macintosh)" ends its lines with a carriage return alone.
+		start = strings.ReplaceAll(start, "\r", "\n")
+		body = transform.NewReader(buffered, runes.Map(returnToNewline))
+	}
+
+	var above []string
+	offset := 0
+	for line := range strings.Lines(start) {
+		offset += len(line)
+		h, id := parseHeader(line, spec.IDColumn)
+		if id < 0 {
+			above = append(above, line)
+			continue
+		}
+		if h.line = len(above) + 1; offset == len(start) && !whole {
+			return h, nil, fmt.Errorf("the header is too long; the limit is %d columns", layout.MaxColumns)
+		}
+		// Sorting a whole sheet moves its header below the numbers.
+		for i, line := range above {
+			if cells := splitLine(line, h.separator); len(cells) > max(id, 1) && len(cells) >= len(h.cells)-1 && looksLikeID(cells[id]) {
+				return header{line: i + 1}, nil, fmt.Errorf("this looks like a row of data, but the header is below it, on line %d", h.line)
+			}
+		}
+		_, err := buffered.Discard(offset)
+		return h, body, err
+	}
+
+	switch {
+	case strings.HasPrefix(start, "PK\x03\x04"):
+		err = errors.New("it is a workbook, not CSV text; export it as CSV")
+	case strings.Contains(start, "\x00"):
+		err = errors.New("it holds NUL bytes; if it is UTF-16 without a byte-order mark, use --encoding utf-16le")
+	case !hasText(start):
+		err = errors.New("it is empty; it needs at least a header")
+	default:
+		err = fmt.Errorf("no row has a column %s, between commas, semicolons or tabs; name the id column with --table %s:%c,id=COLUMN",
+			quote(spec.IDColumn), spec.Name, spec.Prefix)
+	}
+	return header{}, nil, err
+}
+
+func returnToNewline(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
+}
+
+func looksLikeID(cell string) bool {
+	_, ok := parseID(cell)
+	return ok
+}
+
+// parseHeader returns the position of the id column in line, or -1.
+func parseHeader(line, idColumn string) (h header, id int) {
+	id, idColumn = -1, layout.Fold(idColumn)
+	if !strings.Contains(layout.Fold(line), idColumn) {
+		return h, id
+	}
+	for _, separator := range []byte{',', ';', '\t'} {
+		cells := splitLine(line, separator)
+		i := slices.IndexFunc(cells, func(cell string) bool {
+			name, _, _ := strings.Cut(cell, ":")
+			return layout.Fold(name) == idColumn && !isLabel(cell)
+		})
+		if i >= 0 && len(cells) > len(h.cells) {
+			h, id = header{cells: cells, separator: separator}, i
+		}
+	}
+	// One stray space is a slip. A space beside most separators is a style.
+	separator := string(h.separator)
+	h.padded = 2*max(strings.Count(line, separator+" "), strings.Count(line, " "+separator)) >= len(h.cells)
+	return h, id
+}
+
+// isLabel tells a title's "ID: 4711" from a heading's "id:int".
+func isLabel(cell string) bool {
+	_, after, found := strings.Cut(cell, ":")
+	after = strings.TrimSpace(after)
+	return found && (after == "" || strings.ContainsAny(after, " :") || !isNotDigit(rune(after[0])))
+}
+
+func splitLine(line string, separator byte) []string {
+	r := csv.NewReader(strings.NewReader(line))
+	r.Comma, r.LazyQuotes, r.TrimLeadingSpace = rune(separator), true, separator != '\t'
+	cells, _ := r.Read() // A line that is not CSV is no header.
+	return cells
+}
+
+// columns returns the named columns, and where each is in a row. A type is
+// declared, or stock, or else text: it is never guessed from the values.
+func (h header) columns(spec TableSpec) (columns []layout.Column, positions []int, err error) {
+	stock := stockColumnsOf(spec.Name)
+	for i, cell := range h.cells {
+		name, typeName, declared := strings.Cut(cell, ":")
+		switch {
+		case !hasText(cell):
+			continue
+		case !isText(cell):
+			return nil, nil, notText(cell)
+		case !hasText(name):
+			return nil, nil, fmt.Errorf("heading %d, %s, has no name", i+1, quote(cell))
+		}
+
+		c, isStock := stock[layout.Fold(name)]
+		if !isStock {
+			c = layout.Column{Name: strings.Join(strings.Fields(strings.ToLower(name)), "_"), Kind: layout.Text}
+		}
+		if layout.Fold(name) == layout.Fold(spec.IDColumn) {
+			c.Kind = layout.Int32
+		}
+		if declared {
+			if c.Kind, err = parseKind(typeName); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", columnName(c.Name), err)
+			}
+		}
+		columns, positions = append(columns, c), append(positions, i)
+	}
+	return columns, positions, nil
+}

@@ -1,0 +1,198 @@
+package tempcache
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+	"sync"
+
+	"github.com/tempcache/tempcache/layout"
+)
+
+// A Table reads one table's records as values of T.
+type Table[T any] struct {
+	hot hotSet[T]
+
+	// unshare is nil if copying a T is enough. It depends only on T, so the first binding's serves for ever.
+	unshare *layout.Decoder[T]
+
+	cache *Cache
+	name  string
+	cost  int // of a record, without what it points to
+
+	_        [64]byte   // keeps what misses write off the cache line that hits read
+	mu       sync.Mutex // guards binding and changes to hot
+	binding  *binding[T]
+	outdated []*record[T] // between pause and resume
+}
+
+// Get returns a record that is the caller's own, lists included. It allocates
+// only if the record is not in memory or T has slices or pointers to copy.
+// If there is no such record, the error is ErrNotFound.
+func (t *Table[T]) Get(id int) (v T, err error) {
+	r := t.hot.find(id)
+	if r != nil {
+		r.Touch()
+	} else if r, err = t.miss(id); err != nil {
+		return v, err
+	}
+	if t.unshare == nil {
+		return r.value, nil
+	}
+	v = r.value
+	t.unshare.Unshare(&v)
+	return v, nil
+}
+
+// Shared is Get without the copy. The record stays valid for ever, and must not be changed.
+func (t *Table[T]) Shared(id int) (*T, error) {
+	if r := t.hot.find(id); r != nil {
+		r.Touch()
+		return &r.value, nil
+	}
+	r, err := t.miss(id)
+	if err != nil {
+		return nil, err
+	}
+	return &r.value, nil
+}
+
+// recordBuffers hold a record between its page and its struct.
+var recordBuffers = sync.Pool{New: func() any { return new([4096]byte) }}
+
+func (t *Table[T]) miss(id int) (*record[T], error) {
+	c := t.cache
+	start := c.timeMiss()
+	for attempt := 0; ; attempt++ {
+		t.mu.Lock()
+		r, b := t.hot.find(id), t.binding
+		t.mu.Unlock()
+		if r != nil {
+			return r, nil
+		} else if b == nil {
+			return nil, ErrClosed
+		}
+
+		r, size, err := t.read(b, id)
+		if err == nil && r != nil {
+			r = t.admit(b, r, size)
+		} else if err == nil {
+			err = &notFoundError{t.name, id, ErrNotFound}
+		} else {
+			err = c.readFailed(c.ctx, b.generation, err, c.cfg.WaitForRepair && attempt < maxRepairWaits)
+		}
+		c.policy.Settle()
+		if r != nil {
+			c.reportMiss(t.name, start)
+		}
+		if r != nil || err != nil {
+			return r, err
+		}
+	}
+}
+
+// read returns nil if there is no such record.
+func (t *Table[T]) read(b *binding[T], id int) (r *record[T], size int, err error) {
+	buffer := recordBuffers.Get().(*[4096]byte)
+	encoded, err := t.cache.findRecord(b.pages, buffer[:0], id)
+	if encoded != nil {
+		r = &record[T]{id: int32(id), table: t}
+		if size, err = b.decoder.Decode(encoded, &r.value); err != nil {
+			r, err = nil, t.malformed(id, err)
+		}
+	}
+	recordBuffers.Put(buffer)
+	return r, t.cost + size, err
+}
+
+// malformed reports a record whose checksum is right and whose bytes are not.
+func (t *Table[T]) malformed(id int, err error) error {
+	return fmt.Errorf("%s %d: %w: %w; run `tempcache warm --force`", t.name, id, ErrCorrupt, err)
+}
+
+// admit returns the record that is now hot, or nil if a reload has overtaken
+// the read, whose result may then be old.
+func (t *Table[T]) admit(b *binding[T], r *record[T], size int) *record[T] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.binding != b {
+		return nil
+	}
+	if first := t.hot.find(int(r.id)); first != nil {
+		return first
+	}
+	t.hot.add(r)
+	t.cache.recordQueue.Add(r, size)
+	t.cache.recordLoads.Add(1)
+	return r
+}
+
+// Evict takes the record out of its table. Those who have it keep it.
+func (r *record[T]) Evict() {
+	r.table.mu.Lock()
+	defer r.table.mu.Unlock()
+	r.table.hot.remove(r)
+}
+
+// recordCost allows for Go's allocator, which rounds sizes up by as much as an eighth.
+func recordCost[T any]() int {
+	size := int(reflect.TypeFor[record[T]]().Size())
+	return size + size/8 + hotSetOverhead
+}
+
+// All returns every record in id order, each the caller's own. An error ends
+// the sequence. It reads one generation throughout, and does not fill the cache.
+func (t *Table[T]) All() iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := t.Scan(0, func(_ int, v T) bool { return yield(v, nil) }); err != nil {
+			var zero T
+			yield(zero, err)
+		}
+	}
+}
+
+// Scan is All from the id first onwards, with each record's id. It stops when yield returns false.
+func (t *Table[T]) Scan(first int, yield func(id int, v T) bool) error {
+	c := t.cache
+	for attempt := 0; ; attempt++ {
+		t.mu.Lock()
+		b := t.binding
+		if b != nil {
+			b.generation.retain()
+		}
+		t.mu.Unlock()
+		if b == nil {
+			return ErrClosed
+		}
+
+		next, err := t.scan(b, first, yield)
+		if err == nil {
+			return nil
+		}
+		if next > first {
+			first, attempt = next, 0
+		}
+		if err := c.damaged(c.ctx, b.generation, err, c.cfg.WaitForRepair && attempt < maxRepairWaits); err != nil {
+			return err
+		}
+	}
+}
+
+// scan releases b's generation, and returns the id to go on from after an error.
+func (t *Table[T]) scan(b *binding[T], first int, yield func(int, T) bool) (next int, err error) {
+	defer b.generation.release() //nolint:errcheck // The lock goes with its descriptor.
+	next = first
+	var v, zero T
+	decode := func(id int, record []byte) (bool, error) {
+		v = zero
+		if _, err := b.decoder.Decode(record, &v); err != nil {
+			return false, t.malformed(id, err)
+		}
+		next = id + 1
+		return yield(id, v), nil
+	}
+	for i, more := max(0, b.pages.PageOf(first)), true; more && i < len(b.pages.Pages); i++ {
+		more, err = t.cache.scanPage(b.pages, i, first, decode)
+	}
+	return next, err
+}
