@@ -135,7 +135,10 @@ func splitLine(line string, separator byte) []string {
 // columns returns the named columns, and where each is in a row. A type is
 // declared, or stock, or else text: it is never guessed from the values.
 func (h header) columns(spec TableSpec) (columns []layout.Column, positions []int, err error) {
-	stock := stockColumnsOf(spec.Name)
+	stock := map[string]layout.Column{}
+	for _, c := range StockColumns(spec.Name)[1:] { // The id column is whichever spec names.
+		stock[layout.Fold(c.Name)] = c
+	}
 	for i, cell := range h.cells {
 		name, typeName, declared := strings.Cut(cell, ":")
 		switch {
