@@ -143,6 +143,9 @@ func (c *Cache) generation() *generation {
 	return c.current
 }
 
+// TempDir returns the folder that holds the blobs.
+func (c *Cache) TempDir() string { return c.cfg.TempDir }
+
 // Trim evicts everything that is not in use now, as if it had been idle long enough.
 func (c *Cache) Trim() { c.policy.Trim() }
 

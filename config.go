@@ -119,19 +119,20 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
-func (c *Config) blobDir() *blob.Dir { return blob.NewDir(c.TempDir, blob.OS) }
+func (c Config) blobDir() *blob.Dir { return blob.NewDir(c.TempDir, blob.OS) }
 
-func (c *Config) sources() loader.Config {
+// Sources returns the part of c that package loader needs, for tools that read the sources themselves.
+func (c Config) Sources() loader.Config {
 	return loader.Config{
-		Dir: c.Dir, MapDir: c.MapDir, MapSource: c.MapSource, MySQL: c.MySQL, Server: c.Server,
+		Dir: cmp.Or(c.Dir, DefaultDir), MapDir: c.MapDir, MapSource: c.MapSource, MySQL: c.MySQL, Server: c.Server,
 		Tables: c.Tables, Lists: c.Lists, Encoding: c.Encoding, CodePage: c.CodePage,
 		Decimal: c.Decimal, RecordsPerFile: c.RecordsPerFile,
 	}
 }
 
-func (c *Config) request() build.Request {
+func (c Config) request() build.Request {
 	return build.Request{
-		Sources: c.sources(),
+		Sources: c.Sources(),
 		Waiting: func() { c.Logger.Info("waiting for another build to finish", "dir", c.TempDir) },
 	}
 }

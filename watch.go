@@ -49,7 +49,7 @@ func (c *Cache) startWatching(ctx context.Context) error {
 
 // findTargets runs before each reload too, since folders come, go and get replaced.
 func (w *watcher) findTargets(ctx context.Context) error {
-	targets, err := loader.Watch(ctx, w.cache.cfg.sources())
+	targets, err := loader.Watch(ctx, w.cache.cfg.Sources())
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,9 @@ package serverdata
 
 import (
 	"embed"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+
+	"github.com/tempcache/tempcache/internal/worldfile"
 )
 
 //go:generate go run ./generate
@@ -21,20 +18,8 @@ var Files embed.FS
 
 // Write copies the world into dir. If any of its files is there already, it writes none.
 func Write(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := worldfile.CheckVacant(dir); err != nil {
 		return err
-	}
-	ours, err := Files.ReadDir(".")
-	if err != nil {
-		return err
-	}
-	for _, theirs := range entries {
-		for _, entry := range ours {
-			if strings.EqualFold(theirs.Name(), entry.Name()) {
-				return fmt.Errorf("%s exists already, so nothing was written", filepath.Join(dir, theirs.Name()))
-			}
-		}
 	}
 	return os.CopyFS(dir, Files)
 }

@@ -110,6 +110,9 @@ type Generation struct {
 	lock *flock.Flock
 }
 
+// Path returns the manifest's file.
+func (g *Generation) Path() string { return g.lock.Path() }
+
 // Hold returns the current generation. It writes nothing.
 func (d *Dir) Hold() (*Generation, error) {
 	// A build can publish and collect at any point in here. It may remove the

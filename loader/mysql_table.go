@@ -44,21 +44,14 @@ func (t *sqlTable) Read(ctx context.Context, sink Sink) (Summary, error) {
 		}
 	}
 
-	// The first query only finds the id column. Its lock on the table lasts for
-	// the transaction, so the second one sees the same columns.
-	var r *sqlReader
-	query := "SELECT * FROM " + quoteIdentifier(t.spec.Source)
-	err := t.query(ctx, query+" LIMIT 0", func(rows driver.Rows) (err error) {
-		r, err = t.newReader(rows)
-		return err
-	})
+	r, err := t.describe(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
 	if err := sink.Start(r.schema); err != nil {
 		return Summary{}, err
 	}
-	err = t.query(ctx, query+" ORDER BY "+quoteIdentifier(r.idName), func(rows driver.Rows) error {
+	err = t.query(ctx, t.selectAll()+" ORDER BY "+quoteIdentifier(r.idName), func(rows driver.Rows) error {
 		return r.readAll(ctx, rows, sink)
 	})
 	if err == nil {
@@ -66,6 +59,18 @@ func (t *sqlTable) Read(ctx context.Context, sink Sink) (Summary, error) {
 	}
 	return Summary{Ranges: r.Ranges()}, err
 }
+
+// describe finds the columns. Its lock on the table lasts for the transaction,
+// so later queries see the same ones.
+func (t *sqlTable) describe(ctx context.Context) (r *sqlReader, err error) {
+	err = t.query(ctx, t.selectAll()+" LIMIT 0", func(rows driver.Rows) (err error) {
+		r, err = t.newReader(rows)
+		return err
+	})
+	return r, err
+}
+
+func (t *sqlTable) selectAll() string { return "SELECT * FROM " + quoteIdentifier(t.spec.Source) }
 
 func quoteIdentifier(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
@@ -88,6 +93,35 @@ func (t *sqlTable) query(ctx context.Context, query string, read func(driver.Row
 		return t.source.failure(ctx, t.Origin(), err)
 	}
 	return nil
+}
+
+// A RowFetcher is a [Table] that can read one row by id, as a game without a cache would.
+type RowFetcher interface {
+	// PrepareFetch returns a function that reads a row and throws it away. It is valid until the source is closed.
+	PrepareFetch(ctx context.Context) (func(id int) error, error)
+}
+
+func (t *sqlTable) PrepareFetch(ctx context.Context) (func(id int) error, error) {
+	r, err := t.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := t.source.conn.PrepareContext(ctx, t.selectAll()+" WHERE "+quoteIdentifier(r.idName)+" = ?")
+	if err != nil {
+		return nil, t.source.failure(ctx, t.Origin(), err)
+	}
+	values := make([]driver.Value, len(r.types))
+	return func(id int) error {
+		rows, err := statement.(driver.StmtQueryContext).QueryContext(ctx, []driver.NamedValue{{Ordinal: 1, Value: int64(id)}})
+		if err == nil {
+			_ = rows.Next(values) // The row may have been deleted, and Close reports a lost connection.
+			err = rows.Close()
+		}
+		if err != nil {
+			return t.source.failure(ctx, t.Origin(), err)
+		}
+		return nil
+	}, nil
 }
 
 type sqlReader struct {

@@ -106,6 +106,7 @@ func drawCoast() *sketch {
 	s.Weather = 2
 	s.scatter(image.Rect(1, 2, 81, 9), 26, 3, bushes)
 	s.box(1, 33, 80, 40, water)
+	s.box(70, 28, 80, 33, water)
 	s.trail(6, water, 1, 26, 14, 34, 30, 26, 46, 36, 62, 34, 80, 22)
 	s.scatter(image.Rect(4, 30, 78, 39), 9, 2, rock)
 	s.trail(1, water, 48, 1, 44, 10, 51, 19, 47, 30)
@@ -154,7 +155,7 @@ func drawPass() *sketch {
 		s.box(drop[0]-1, middle, drop[0]+1, middle, ledge)
 	}
 	s.frame(1, 1, 40, 72, rock)
-	s.spawn(wolf, 7, 53, 34, 42, 8, 29)
+	s.spawn(wolf, 10, 50, 31, 36, 6, 30)
 	s.spawn(warden, 20, 10)
 	return s
 }

@@ -32,6 +32,8 @@ func commands() []*cli.Command {
 		checkCommand(),
 		verifyCommand(),
 		cleanCommand(),
+		generateCommand(),
+		benchCommand(),
 		completionCommand(),
 	}
 }
