@@ -31,6 +31,7 @@ func commands() []*cli.Command {
 		dumpCommand(),
 		checkCommand(),
 		verifyCommand(),
+		serveCommand(),
 		cleanCommand(),
 		generateCommand(),
 		benchCommand(),
