@@ -39,7 +39,7 @@ export function galleryView({ query }, signal) {
     const badge = el("span");
     badges.push([map.id, badge]);
     return el("a", { class: "panel card", href: `#/maps/${map.id}` },
-      el("div", { class: "thumbnail" }, picture(map, 300, AbortSignal.any([signal, drawing.signal]))),
+      el("div", { class: "thumbnail" }, picture(map, 200, AbortSignal.any([signal, drawing.signal]))),
       el("strong", {}, el("bdi", {}, map.name || `Map ${map.id}`)),
       el("div", { class: "heading" }, faint(`#${map.id} · ${map.width}×${map.height}`), badge));
   }

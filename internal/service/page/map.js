@@ -21,7 +21,7 @@ export async function mapView({ id, query }, signal) {
   const file = (label, path) => el("a", { href: api.url(`maps/${id}${path}`, api.peek) }, label);
 
   const plan = el("div", { class: "plan", style: { maxWidth: `max(280px, ${(76 * map.width) / map.height}vh)` } },
-    picture(map, 1400, signal), overlay(map, npcs, query.get("at")));
+    picture(map, Math.min(Math.round(0.9 * innerHeight * devicePixelRatio), 2048), signal), overlay(map, npcs, query.get("at")));
   plan.addEventListener("pointermove", ({ clientX, clientY }) => {
     const box = plan.getBoundingClientRect();
     fill(pointer, `${Math.ceil(((clientX - box.x) / box.width) * map.width)},${Math.ceil(((clientY - box.y) / box.height) * map.height)}`);

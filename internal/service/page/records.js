@@ -20,7 +20,7 @@ export function tableView({ part, query }, signal) {
   });
   let asking = new AbortController();
 
-  const showRows = (rows) => fill(results, rows.size > 0 && table([titleOf(part), ...others.map(({ name }) => name)],
+  const showRows = (rows) => fill(results, rows.size > 0 && table([hasNames ? "name" : "id", ...others.map(({ name }) => name)],
     [...rows].map(([id, record]) => [reference(part, id, String(record.name ?? "")), ...others.map(({ name }) => preview(record[name]))])));
 
   // A search of a large table takes many requests, so it shows what it has after each.
@@ -76,8 +76,9 @@ export async function recordView({ part, id }, signal) {
       return field.name === "object" && objects.has(value) ? reference("objects", value, objects.get(value)) : spell(value);
     }))));
   const field = ({ name, type }) => {
-    const value = type === "list" && record[name] ? "none" : record[name];
-    return el("div", { class: String(value).length > 24 && "long" }, el("dt", {}, name), el("dd", { class: !value && "faint" }, spell(value)));
+    const value = record[name];
+    const shown = type === "list" && value ? faint("none") : spell(value);
+    return el("div", { class: String(value).length > 24 && "long" }, el("dt", {}, name), el("dd", { class: !value && "faint" }, shown));
   };
   return {
     nodes: [
