@@ -1,0 +1,142 @@
+package admin
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tempcache/tempcache/persist/backend"
+	"github.com/tempcache/tempcache/persist/internal/row"
+	"github.com/tempcache/tempcache/persist/internal/shape"
+)
+
+// A Record is a row as it is exported. It has a Version and a Value or, if the
+// row is damaged, only its Raw bytes.
+type Record struct {
+	Key     string          `json:"key"`
+	Version int             `json:"version,omitzero"`
+	Value   json.RawMessage `json:"value,omitzero"`
+	Raw     []byte          `json:"raw,omitzero"`
+}
+
+const (
+	maxFile = 1 << 30
+	maxRow  = 2 * shape.MaxSize // leaves room for fields kept for another version
+)
+
+func recordOf(r backend.Row) Record {
+	v, err := row.ParseValue(r.Value)
+	if err != nil {
+		return Record{Key: r.Key, Raw: append([]byte{}, r.Value...)}
+	}
+	return Record{Key: r.Key, Version: v.Version, Value: v.JSON}
+}
+
+func (r Record) stored() []byte {
+	if r.Raw != nil {
+		return r.Raw
+	}
+	return row.Value{Version: r.Version, JSON: r.Value}.Bytes()
+}
+
+// line escapes the control characters that JSON allows too, since players write
+// some of this text and a terminal would obey it.
+func (r Record) line() []byte {
+	var plain bytes.Buffer
+	e := json.NewEncoder(&plain)
+	e.SetEscapeHTML(false)
+	_ = e.Encode(r) // Value has been parsed as JSON.
+	line := make([]byte, 0, plain.Len())
+	for _, c := range plain.String() {
+		if c != '\n' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {
+			line = fmt.Appendf(line, `\u%04x`, c)
+		} else {
+			line = utf8.AppendRune(line, c)
+		}
+	}
+	return line
+}
+
+// Parse reads what [Export] wrote, perhaps edited: a record may be spread over
+// several lines. Errors begin with name and a line number.
+func Parse(name string, r io.Reader) ([]Record, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)), maxFile+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(data) > maxFile {
+		return nil, fmt.Errorf("%s: larger than 1 GiB; split it between lines", name)
+	}
+
+	var records []Record
+	lines := map[string]int{}
+	for line := 1; ; {
+		rest := bytes.TrimLeft(data, " \t\r\n")
+		if line += bytes.Count(data[:len(data)-len(rest)], []byte("\n")); len(rest) == 0 {
+			return records, nil
+		}
+		record, length, err := parseRecord(rest)
+		if earlier := lines[record.Key]; err == nil && earlier != 0 {
+			err = fmt.Errorf("%s is also on line %d", record.Key, earlier)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+		}
+		records, lines[record.Key] = append(records, record), line
+		line, data = line+bytes.Count(rest[:length], []byte("\n")), rest[length:]
+	}
+}
+
+func parseRecord(data []byte) (r Record, length int, err error) {
+	if data[0] != '{' {
+		return r, 0, errors.New(`expected a record such as {"key":"global/motd","version":1,"value":"Hello"}`)
+	}
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.DisallowUnknownFields()
+	if err := d.Decode(&r); errors.Is(err, io.ErrUnexpectedEOF) {
+		return r, 0, errors.New("the file ends in the middle of this record")
+	} else if err != nil {
+		return r, 0, err
+	}
+	length = int(d.InputOffset())
+	if !utf8.Valid(data[:length]) {
+		return r, 0, errors.New("not valid UTF-8; save the file as UTF-8")
+	}
+
+	path, err := row.ParseKey(r.Key)
+	if err != nil {
+		return r, 0, fmt.Errorf("key %.80q: %w", r.Key, err)
+	}
+	r.Key = path.String()
+	if err := r.tidy(); err != nil {
+		return r, 0, fmt.Errorf("%s: %w", r.Key, err)
+	}
+	return r, length, nil
+}
+
+// tidy checks r's value, and takes out an editor's white space.
+func (r *Record) tidy() error {
+	if r.Raw == nil {
+		if err := (row.Value{Version: r.Version, JSON: r.Value}).Check(); err != nil {
+			return err
+		}
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, r.Value); err != nil {
+			return err
+		}
+		r.Value = compact.Bytes()
+	} else if r.Value != nil || r.Version != 0 {
+		return errors.New(`give either "raw", or "version" and "value"`)
+	}
+	if len(r.Raw)+len(r.Value) > maxRow {
+		return errors.New("the value is larger than 8 MiB")
+	}
+	return nil
+}

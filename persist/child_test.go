@@ -1,0 +1,229 @@
+package persist_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tempcache/tempcache/persist"
+	"github.com/tempcache/tempcache/persist/dial"
+)
+
+// The crash tests run this test binary again as a game server, which trades until
+// it is killed. It prints what it tries and what the store confirms:
+//
+//	add          before each add to the shared counter
+//	added N      a Flush has confirmed the last N adds
+//	turn ID N    a Flush has confirmed an owner's Nth write
+const childEnv = "PERSIST_TEST_SERVER"
+
+type childSpec struct {
+	URL     string
+	Seed    uint64
+	Network bool
+	Lease   time.Duration
+	Ahead   time.Duration
+}
+
+var (
+	turns   = persist.Owned(&game, "turns", 0)
+	traders = strings.Fields("ann bob cy dee eve fay gus hal ida map:1 map:2 map:3")
+)
+
+func runChild(encoded string) error {
+	var spec childSpec
+	if err := json.Unmarshal([]byte(encoded), &spec); err != nil {
+		return err
+	}
+	b, err := dial.Open(ctx, spec.URL)
+	if err != nil {
+		return err
+	}
+	s, err := persist.Open(ctx, &faulty{Backend: b, ahead: spec.Ahead}, &game, persist.Options{
+		Network: spec.Network, Lease: spec.Lease, SaveEvery: 2 * time.Millisecond, OnError: func(error) {},
+	})
+	if err != nil {
+		return err
+	}
+	p := &trader{Store: s, rand: rand.New(rand.NewPCG(spec.Seed, 0)), here: map[string]*persist.Owner{}, wait: max(spec.Lease/10, 100*time.Millisecond)}
+	for {
+		p.play()
+	}
+}
+
+// A trader ignores most errors: whatever the store refuses must simply not happen.
+type trader struct {
+	*persist.Store
+	rand *rand.Rand
+	wait time.Duration
+	here map[string]*persist.Owner
+	adds int // since the last Flush
+}
+
+func (p *trader) anyone() string { return traders[p.rand.IntN(len(traders))] }
+
+func (p *trader) play() {
+	ctx, cancel := context.WithTimeout(ctx, p.wait)
+	defer cancel()
+	p.Poll()
+	maps.DeleteFunc(p.here, func(_ string, o *persist.Owner) bool { return o.Err() != nil })
+	if errors.Is(p.Err(), persist.ErrLapsed) {
+		time.Sleep(time.Millisecond)
+	}
+	if len(p.here) < 3 {
+		if o, err := p.Join(ctx, p.anyone()); err == nil {
+			p.here[o.ID()] = o
+		}
+		if len(p.here) < 2 {
+			return
+		}
+	}
+
+	ids := slices.Sorted(maps.Keys(p.here))
+	p.rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	a, b, n := p.here[ids[0]], p.here[ids[1]], 1+p.rand.IntN(20)
+	_ = transfer(p.Store, a, b, n)
+	_ = hand(p.Store, b, a)
+	_ = p.Atomic(func(tx *persist.Tx) error {
+		switch p.rand.IntN(8) {
+		case 0:
+			return errors.Join(gold.Update(tx.On(b), pay(n)), bank.Update(tx, persist.Add(n)))
+		case 1:
+			return errors.Join(bank.Update(tx, pay(n)), gold.Update(tx.On(b), persist.Add(n)))
+		case 2:
+			return errors.Join(gold.Update(tx.On(b), pay(n)), grant.Send(tx, p.anyone(), n))
+		}
+		return nil
+	})
+	fmt.Println("add")
+	if joins.Update(p, persist.Add(1)) == nil {
+		p.adds++
+	}
+
+	switch p.rand.IntN(4) {
+	case 0:
+		_ = a.Leave(ctx)
+	case 1:
+		p.confirm(ctx, a)
+	}
+}
+
+func (p *trader) confirm(ctx context.Context, o *persist.Owner) {
+	counted := turns.Update(o, persist.Add(1))
+	if p.Flush(ctx) == nil {
+		fmt.Println("added", p.adds)
+		if counted == nil && o.Err() == nil {
+			fmt.Println("turn", o.ID(), turns.Get(o))
+		}
+	}
+	p.adds = 0
+}
+
+// A ledger is what all of a test's servers have printed.
+type ledger struct {
+	mu               sync.Mutex
+	tried, confirmed int
+	turns            map[string]map[int]bool
+	problems         []string
+}
+
+func (l *ledger) note(line string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var id string
+	var n int
+	if line == "add" {
+		l.tried++
+	} else if _, err := fmt.Sscanf(line, "added %d", &n); err == nil {
+		l.confirmed += n
+	} else if _, err := fmt.Sscanf(line, "turn %s %d", &id, &n); err != nil {
+		l.problems = append(l.problems, line)
+	} else if l.turns[id][n] {
+		l.problems = append(l.problems, "two writers were both told of "+line)
+	} else {
+		l.turns[id][n] = true
+	}
+}
+
+func (l *ledger) confirmedAdds() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.confirmed
+}
+
+// newLedger gives each trader one item, on a store that it then closes.
+func newLedger(t *testing.T, s *server) *ledger {
+	l := &ledger{turns: map[string]map[int]bool{}}
+	for _, id := range traders {
+		l.turns[id] = map[int]bool{}
+		check(t, bag.Set(s.join(id), []string{id}))
+	}
+	s.close()
+	return l
+}
+
+// audit checks the world against the ledger, on a store that it then closes.
+func (l *ledger) audit(t *testing.T, s *server) {
+	t.Helper()
+	equal(t, l.problems, nil)
+	total, items := must(bank.Get(s)), []string(nil)
+	for _, id := range traders {
+		o := s.join(id)
+		total, items = total+gold.Get(o), append(items, bag.Get(o)...)
+		for n := range l.turns[id] {
+			if n > turns.Get(o) {
+				t.Fatalf("%s's write %d was confirmed, but only %d are stored", id, n, turns.Get(o))
+			}
+		}
+	}
+	equal(t, total, 100*len(traders))
+	equal(t, slices.Sorted(slices.Values(items)), traders)
+	if n := must(joins.Get(s)); n < l.confirmed || n > l.tried {
+		t.Fatalf("the counter is %d, after %d adds of which %d were confirmed", n, l.tried, l.confirmed)
+	}
+	s.close()
+}
+
+// A child is a running server.
+type child struct {
+	*os.Process
+	playing, exited chan struct{}
+	stderr          strings.Builder
+}
+
+func startChild(t *testing.T, spec childSpec, l *ledger) *child {
+	c := &child{playing: make(chan struct{}), exited: make(chan struct{})}
+	cmd := exec.Command(must(os.Executable()))
+	cmd.Env, cmd.Stderr = append(os.Environ(), childEnv+"="+string(must(json.Marshal(spec)))), &c.stderr
+	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
+	check(t, cmd.Start())
+	c.Process = cmd.Process
+	go func() {
+		defer close(c.exited)
+		for playing := sync.OnceFunc(func() { close(c.playing) }); lines.Scan(); playing() {
+			l.note(lines.Text())
+		}
+		_ = cmd.Wait() // It only ever ends badly.
+		if out := c.stderr.String(); strings.Contains(out, "DATA RACE") || strings.Contains(out, "goroutine ") {
+			l.note(out)
+		}
+	}()
+	t.Cleanup(c.kill)
+	return c
+}
+
+func (c *child) kill() {
+	_ = c.Kill() // It fails only if the child is gone already.
+	<-c.exited
+}

@@ -1,0 +1,194 @@
+package persist_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tempcache/tempcache/persist/backend"
+	"github.com/tempcache/tempcache/persist/dial"
+	"github.com/tempcache/tempcache/persist/internal/testdb"
+)
+
+func read(t testing.TB, b backend.Backend, q backend.Query) (rows []string) {
+	t.Helper()
+	check(t, b.Read(ctx, q, func(r backend.Row) error {
+		rows = append(rows, fmt.Sprintf("%s@%d=%s", r.Key, r.Revision, r.Value))
+		return nil
+	}))
+	return rows
+}
+
+func write(key string, expect backend.Revision, value string) backend.Write {
+	return backend.Write{Key: key, Expect: expect, Value: []byte(value)}
+}
+
+func commit(b backend.Backend, rev backend.Revision, writes ...backend.Write) error {
+	return b.Commit(ctx, rev, writes)
+}
+
+var everything = backend.Query{Prefixes: []string{""}}
+
+// conformance is what every backend must do.
+var conformance = map[string]func(*testing.T, backend.Backend){
+	"rows are put, replaced and deleted": func(t *testing.T, b backend.Backend) {
+		equal(t, read(t, b, everything), nil)
+		check(t, commit(b, 1, write("a", 0, "1"), write("b", 0, "2"), write("c", 0, "3")))
+		check(t, commit(b, 1<<63-1, write("a", 1, "4"), backend.Write{Key: "b", Expect: 1}, backend.Write{Key: "absent"}))
+		equal(t, read(t, b, everything), []string{"a@9223372036854775807=4", "c@1=3"})
+		equal(t, read(t, b, backend.Query{Keys: []string{"b", "c"}}), []string{"c@1=3"})
+		equal(t, read(t, b, backend.Query{}), nil)
+	},
+	"one wrong revision undoes the whole commit": func(t *testing.T, b backend.Backend) {
+		check(t, commit(b, 1, write("a", 0, "1"), write("m", 0, "2"), write("y", 0, "3")))
+		for _, wrong := range []backend.Write{
+			write("m", 0, "x"), write("m", 7, "x"), write("absent", 1, "x"),
+			{Key: "m"}, {Key: "m", Expect: 7}, {Key: "absent", Expect: 1},
+		} {
+			is(t, commit(b, 2, write("a", 1, "x"), write("b", 0, "x"), wrong, backend.Write{Key: "y", Expect: 1}), backend.ErrConflict)
+			equal(t, read(t, b, everything), []string{"a@1=1", "m@1=2", "y@1=3"})
+		}
+	},
+	"keys are bytes, and prefixes are not patterns": func(t *testing.T, b backend.Backend) {
+		keys := []string{"$a", "%", "'", "A", "_", "a", "a ", "a.", "a/", "a/b", "a/~~", "a0", `a\`, strings.Repeat("k", backend.MaxKey)}
+		var all []string
+		for _, key := range keys {
+			check(t, commit(b, 1, write(key, 0, "")))
+			all = append(all, key+"@1=")
+		}
+		equal(t, read(t, b, everything), all)
+		for i, key := range keys {
+			equal(t, read(t, b, backend.Query{Keys: []string{key}}), all[i:i+1])
+		}
+		equal(t, read(t, b, backend.Query{Prefixes: []string{"a/"}}), all[8:11])
+		equal(t, read(t, b, backend.Query{Prefixes: []string{"%", "_", "a."}}), []string{"%@1=", "_@1=", "a.@1="})
+	},
+	"values are bytes": func(t *testing.T, b backend.Backend) {
+		var value []byte
+		for c := range 256 {
+			value = append(value, byte(c), '\'', '\\')
+		}
+		value = bytes.Repeat(value, 5<<20/len(value))
+		check(t, commit(b, 1, backend.Write{Key: "a", Value: value}, backend.Write{Key: "b", Value: value}))
+		if rows := must(backend.Collect(ctx, b, everything)); !bytes.Equal(rows["a"].Value, value) || !bytes.Equal(rows["b"].Value, value) {
+			t.Error("a value came back changed")
+		}
+	},
+	"a large commit is still one transaction": func(t *testing.T, b backend.Backend) {
+		var writes []backend.Write
+		var byKey, byPrefix backend.Query
+		for i := range 1200 {
+			key := fmt.Sprintf("k%04d", i)
+			writes = append(writes, write(key, 0, "old"))
+			byKey.Keys, byPrefix.Prefixes = append(byKey.Keys, key), append(byPrefix.Prefixes, key)
+		}
+		check(t, commit(b, 1, writes...))
+		before := read(t, b, everything)
+		for i := range writes[1:] {
+			writes[i] = write(writes[i].Key, 1, "new")
+		}
+		is(t, commit(b, 2, writes...), backend.ErrConflict)
+		equal(t, len(before), len(writes))
+		equal(t, read(t, b, byKey), before)
+		equal(t, read(t, b, byPrefix), before)
+	},
+	"rivals take turns, and a reader sees one moment": func(t *testing.T, b backend.Backend) {
+		const rivals, adds = 3, 15
+		q := backend.Query{Keys: []string{"a"}, Prefixes: []string{"z"}}
+		for i := range 600 { // Enough to need several queries.
+			q.Keys = append(q.Keys, fmt.Sprint("absent", i))
+		}
+		var wg sync.WaitGroup
+		for range rivals {
+			wg.Go(func() {
+				for done := 0; done < adds; {
+					rows := must(backend.Collect(ctx, b, q))
+					if rows["a"].Revision != rows["z"].Revision {
+						t.Errorf("read half of a commit: %v", rows)
+						return
+					}
+					n, _ := strconv.Atoi(string(rows["a"].Value))
+					next := strconv.Itoa(n + 1)
+					err := commit(b, backend.NewRevision(), write("a", rows["a"].Revision, next), write("z", rows["z"].Revision, next))
+					if err == nil {
+						done++
+					} else if !errors.Is(err, backend.ErrConflict) {
+						t.Error(err)
+						return
+					}
+				}
+			})
+		}
+		wg.Wait()
+		equal(t, string(must(backend.Collect(ctx, b, q))["z"].Value), strconv.Itoa(rivals*adds))
+	},
+	"a reader's error stops the read": func(t *testing.T, b backend.Backend) {
+		check(t, commit(b, 1, write("a", 0, ""), write("b", 0, "")))
+		calls := 0
+		is(t, b.Read(ctx, everything, func(backend.Row) error { calls++; return errTooPoor }), errTooPoor)
+		equal(t, calls, 1)
+	},
+	"a cancelled call fails, and the next works": func(t *testing.T, b backend.Backend) {
+		cancelled, cancel := context.WithCancel(ctx)
+		cancel()
+		is(t, b.Commit(cancelled, 1, []backend.Write{write("a", 0, "")}), context.Canceled)
+		check(t, commit(b, 2, write("a", 0, "")))
+		is(t, errorOf(backend.Collect(cancelled, b, everything)), context.Canceled)
+	},
+	"the clock tells the time": func(t *testing.T, b backend.Backend) {
+		before := time.Now().Truncate(time.Millisecond)
+		if now := must(b.Now(ctx)); now.Before(before) || now.After(time.Now()) {
+			t.Errorf("got %v, just after %v", now, before)
+		}
+	},
+	"a closed backend fails": func(t *testing.T, b backend.Backend) {
+		check(t, b.Close())
+		if errorOf(backend.Collect(ctx, b, everything)) == nil || commit(b, 1, write("a", 0, "")) == nil {
+			t.Error("it still works")
+		}
+	},
+}
+
+func TestBackendsConform(t *testing.T) {
+	t.Parallel()
+	for name, test := range conformance {
+		t.Run(name, func(t *testing.T) {
+			testdb.Each(t, testdb.Kinds, func(t *testing.T, db testdb.DB) { test(t, db.Connect(t)) })
+		})
+	}
+}
+
+func TestBackendsCanBeReadWhileInUseButAreNotCreatedByReading(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, testdb.Kinds, func(t *testing.T, db testdb.DB) {
+		if b, err := dial.OpenToRead(ctx, db.URL); err == nil {
+			b.Close()
+			t.Fatal("opened a store that does not exist")
+		}
+		b := db.Dial(t)
+		check(t, commit(b, 1, write("a", 0, "1")))
+		equal(t, rowsOf(t, db, ""), map[string]string{"a": "1"})
+		check(t, b.Close())
+		equal(t, read(t, db.Connect(t), everything), []string{"a@1=1"})
+	})
+}
+
+func TestBackendsGiveUpOnASilentServerAndRecover(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, testdb.SharedKinds, func(t *testing.T, db testdb.DB) {
+		db, proxy := db.Proxied(t)
+		b := db.Connect(t)
+		proxy.Stall()
+		if b.Commit(within(t, 100*time.Millisecond), 1, []backend.Write{write("a", 0, "")}) == nil {
+			t.Fatal("committed through a stalled network")
+		}
+		proxy.Resume()
+		eventually(t, "a commit works", func() bool { return commit(b, backend.NewRevision(), backend.Write{Key: "b"}) == nil })
+	})
+}

@@ -1,0 +1,85 @@
+// Package dial opens the backend that a URL names, for programs that leave the
+// choice to their configuration. It links every database driver.
+//
+//	state/                                   a directory of files
+//	files:state/
+//	sqlite:state.db
+//	mysql://user:password@host:3306/database
+//	mysql:user:password@tcp(host:3306)/database
+//	mongodb://user:password@host:27017/database
+package dial
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/tempcache/tempcache/persist/backend"
+	"github.com/tempcache/tempcache/persist/files"
+	"github.com/tempcache/tempcache/persist/mongodb"
+	"github.com/tempcache/tempcache/persist/mysql"
+	"github.com/tempcache/tempcache/persist/sqlite"
+)
+
+// ErrBadURL refuses a URL without quoting it, as it may hold a password.
+var ErrBadURL = errors.New("a store is DIR, files:DIR, sqlite:FILE, mysql://USER:PASSWORD@HOST/DATABASE or mongodb://HOST/DATABASE, with any password percent-encoded")
+
+// Open opens a store, creating it if needed.
+func Open(ctx context.Context, url string) (backend.Backend, error) {
+	switch scheme, target := split(url); scheme {
+	case "files":
+		return files.Open(target)
+	case "sqlite":
+		return sqlite.Open(ctx, target)
+	case "mysql":
+		return mysql.Open(ctx, target)
+	case "mongodb":
+		return mongodb.Open(ctx, target)
+	}
+	return nil, ErrBadURL
+}
+
+// OpenToRead opens an existing store, even if a server is using it.
+func OpenToRead(ctx context.Context, url string) (backend.Backend, error) {
+	switch scheme, target := split(url); scheme {
+	case "files":
+		return files.OpenReadOnly(target)
+	case "sqlite":
+		return sqlite.OpenReadOnly(target)
+	case "mysql":
+		return mysql.OpenExisting(ctx, target)
+	case "mongodb":
+		return mongodb.OpenExisting(ctx, target)
+	}
+	return nil, ErrBadURL
+}
+
+// split returns a backend's name and what its Open takes, or no name at all.
+func split(url string) (scheme, target string) {
+	scheme, target, found := strings.Cut(url, ":")
+	switch {
+	case url != "" && !found, filepath.VolumeName(url) != "":
+		return "files", url
+	case strings.TrimPrefix(target, "//") == "":
+		return "", ""
+	case scheme == "mongodb", scheme == "mongodb+srv":
+		return "mongodb", url
+	case scheme == "mysql" && strings.HasPrefix(target, "//"):
+		return splitMySQL(url)
+	default:
+		return scheme, strings.TrimPrefix(target, "//")
+	}
+}
+
+func splitMySQL(raw string) (scheme, dsn string) {
+	u, err := url.Parse(raw)
+	// An "@" past the host means that a password was not encoded, and that part
+	// of it was taken for the host.
+	if err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return "", ""
+	}
+	password, _ := u.User.Password()
+	return "mysql", u.User.Username() + ":" + password + "@tcp(" + u.Host + ")" + u.EscapedPath() + "?" + u.RawQuery
+}

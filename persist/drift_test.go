@@ -1,0 +1,161 @@
+package persist_test
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/tempcache/tempcache/persist"
+)
+
+func TestMigrationsRunInOrderFromTheStoredVersion(t *testing.T) {
+	type Stats struct{ Rank int64 }
+	type Hero struct {
+		Name  string
+		Stats Stats
+		Mana  int
+	}
+	renameTitle := func(old any) (any, error) {
+		hero := old.(map[string]any)
+		hero["Name"] = hero["Title"]
+		delete(hero, "Title")
+		return hero, nil
+	}
+	rankAsNumber := func(old any) (any, error) {
+		stats := old.(map[string]any)["Stats"].(map[string]any)
+		rank, err := strconv.ParseInt(stats["Rank"].(string), 10, 64)
+		stats["Rank"] = rank
+		return old, err
+	}
+	var schema persist.Schema
+	heroes := persist.Keyed[int](&schema, "heroes", Hero{Mana: 30}, renameTitle, rankAsNumber)
+
+	everywhere(t, func(t *testing.T, on topology) {
+		put(t, on.DB, map[string]string{
+			"keyed/heroes/1": `{"version":1,"value":{"Title":"Ann","Stats":{"Rank":"7"},"Seed":9007199254740993}}`,
+			"keyed/heroes/2": `{"version":2,"value":{"Name":"Bob","Stats":{"Rank":"8"}}}`,
+			"keyed/heroes/3": `{"version":3,"value":{"Name":"Cy","Stats":{"Rank":9},"Mana":0}}`,
+		})
+		s := on.open(t, &schema)
+		equal(t, must(heroes.Get(s, 1)), Hero{"Ann", Stats{7}, 30})
+		equal(t, must(heroes.Get(s, 2)), Hero{"Bob", Stats{8}, 30})
+		equal(t, must(heroes.Get(s, 3)), Hero{"Cy", Stats{9}, 0})
+		check(t, heroes.Set(s, 1, must(heroes.Get(s, 1))))
+		s.close()
+		equal(t, rowsOf(t, on.DB, "keyed/")["keyed/heroes/1"],
+			`{"version":3,"value":{"Mana":30,"Name":"Ann","Seed":9007199254740993,"Stats":{"Rank":7}}}`)
+	})
+}
+
+func TestAnUpgradeDoesNotResetStateThatItCannotDecode(t *testing.T) {
+	picky := func(old any) (any, error) {
+		if old.(json.Number) == "13" {
+			return nil, errors.New("unlucky")
+		}
+		return old, nil
+	}
+	var schema persist.Schema
+	level, scores := persist.Owned(&schema, "level", 1, picky), persist.Keyed[string](&schema, "scores", 1, picky)
+	rows := map[string]struct{ value, cause string }{
+		"damaged":  {`{"version":2,"val`, "not valid JSON"},
+		"bare":     {`{"value":5}`, `"version" is missing`},
+		"latin1":   {"{\"version\":2,\"value\":\"\xe9\"}", "not valid UTF-8"},
+		"retyped":  {`{"version":2,"value":"five"}`, "`\"five\"` does not fit int"},
+		"newer":    {`{"version":3,"value":5}`, "it has version 3 and this program knows version 2"},
+		"refused":  {`{"version":1,"value":13}`, "migrating from version 1: unlucky"},
+		"panicked": {`{"version":1,"value":[]}`, "panic"},
+	}
+	stored := map[string]string{}
+	for id, row := range rows {
+		stored["owner/"+id+"/level"], stored["keyed/scores/"+id] = row.value, row.value
+	}
+
+	everywhere(t, func(t *testing.T, on topology) {
+		put(t, on.DB, stored)
+		s := on.open(t, &schema)
+		for id, row := range rows {
+			says(t, errorOf(s.Join(ctx, id)), "owner/"+id+"/level", row.cause)
+			says(t, s.reported(), "keyed/scores/"+id)
+			for _, err := range []error{
+				errorOf(s.Join(ctx, id)), errorOf(level.Peek(ctx, s.Store, id)), errorOf(scores.Get(s, id)),
+				scores.Set(s, id, 2), scores.Update(s, id, persist.Add(1)), scores.Delete(s, id),
+				s.Atomic(func(tx *persist.Tx) error { return scores.Set(tx, id, 2) }),
+			} {
+				is(t, err, persist.ErrCorrupt)
+			}
+		}
+		equal(t, len(scores.Keys(s)), len(rows))
+		check(t, level.Set(s.join("fine"), 2), scores.Set(s, "fine", 2))
+		s.close()
+
+		after := rowsOf(t, on.DB, "")
+		for key, value := range stored {
+			equal(t, after[key], value)
+		}
+		equal(t, after["owner/fine/level"], `{"version":2,"value":2}`)
+	})
+}
+
+func TestAnOldServerDoesNotDropANewServersFields(t *testing.T) {
+	type OldItem struct {
+		Name  string
+		Count int
+	}
+	type OldHero struct {
+		Home  struct{ Map int }
+		Items []OldItem
+	}
+	type Item struct {
+		Name    string
+		Count   int
+		Enchant string
+	}
+	type Home struct{ Map, Floor int }
+	type Hero struct {
+		Home  Home
+		Items []Item
+		Pet   string
+	}
+	var older, newer persist.Schema
+	oldHero, oldStatue := persist.Owned(&older, "hero", OldHero{}), persist.Global(&older, "statue", OldHero{})
+	hero, statue := persist.Owned(&newer, "hero", Hero{}), persist.Global(&newer, "statue", Hero{})
+	mount := persist.Owned(&newer, "mount", "")
+
+	everywhere(t, func(t *testing.T, on topology) {
+		s := on.open(t, &newer)
+		ann, first := s.join("ann"), Hero{Home{1, 2}, []Item{{"sword", 1, "fire"}, {"arrow", 9, "ice"}}, "cat"}
+		check(t, hero.Set(ann, first), statue.Set(s, first), mount.Set(ann, "pony"))
+		s.close()
+
+		s = on.open(t, &older)
+		ann = s.join("ann")
+		for _, items := range [][]OldItem{{{"arrow", 8}, {"sword", 1}}, {{"potion", 1}, {"arrow", 7}}} {
+			next := OldHero{Items: items}
+			next.Home.Map = 5
+			check(t, oldHero.Set(ann, next), oldStatue.Set(s, next))
+			s.flush()
+		}
+		s.close()
+
+		s = on.open(t, &newer)
+		ann, want := s.join("ann"), Hero{Home{5, 2}, []Item{{"potion", 1, ""}, {"arrow", 7, "ice"}}, "cat"}
+		equal(t, hero.Get(ann), want)
+		equal(t, must(statue.Get(s)), want)
+		equal(t, mount.Get(ann), "pony")
+	})
+}
+
+func TestAKeyThatNoLongerFitsIsReportedAndKept(t *testing.T) {
+	var schema persist.Schema
+	scores := persist.Keyed[uint8](&schema, "scores", 0)
+	everywhere(t, func(t *testing.T, on topology) {
+		one := `{"version":1,"value":1}`
+		put(t, on.DB, map[string]string{"keyed/scores/7": one, "keyed/scores/07": one, "keyed/scores/300": one})
+		s := on.open(t, &schema)
+		equal(t, scores.Keys(s), []uint8{7})
+		says(t, s.reported(), `"keyed/scores/07" is left out`, "`300` does not fit uint8")
+		s.close()
+		equal(t, len(rowsOf(t, on.DB, "keyed/")), 3)
+	})
+}

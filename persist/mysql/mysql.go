@@ -1,0 +1,136 @@
+// Package mysql stores a game's state in one InnoDB table of a MySQL or MariaDB
+// database, which several servers can share.
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/tempcache/tempcache/persist/backend"
+	"github.com/tempcache/tempcache/persist/internal/sqlstore"
+)
+
+var createTable = fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (
+	row_key  VARBINARY(%d) NOT NULL PRIMARY KEY,
+	revision BIGINT NOT NULL,
+	value    LONGBLOB NOT NULL
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC`, sqlstore.Table, backend.MaxKey)
+
+// The server's error numbers.
+const (
+	errRowChanged  = 1020
+	errDuplicate   = 1062
+	errNoSuchTable = 1146
+	errDeadlock    = 1213
+)
+
+var dialect = sqlstore.Dialect{
+	BeginRead:  []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"},
+	BeginWrite: []string{"START TRANSACTION"},
+	// Without the hint a small table is scanned, and so locked whole.
+	LockRows: "SELECT row_key, revision FROM " + sqlstore.Table + " FORCE INDEX (PRIMARY) WHERE row_key IN (%s) FOR UPDATE",
+	// From 1,000 items MariaDB turns a list into a join.
+	MaxRows:   500,
+	Duplicate: func(err error) bool { return is(err, errDuplicate) },
+	Deadlock:  func(err error) bool { return is(err, errDeadlock, errRowChanged) },
+}
+
+func is(err error, numbers ...uint16) bool {
+	e, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(numbers, e.Number)
+}
+
+// sessionDefaults are the variables that a DSN may override.
+var sessionDefaults = map[string]string{
+	// A server that is paused or cut off in mid-commit keeps its row locks until
+	// the database hangs up on it. That must happen well within a lease.
+	"wait_timeout":             "10",
+	"innodb_lock_wait_timeout": "2",
+}
+
+const (
+	maxIdle     = 5 * time.Second // less than wait_timeout
+	connections = 8
+)
+
+type store struct{ sqlstore.Store }
+
+// Open connects to the database that dsn names, such as
+// "game:secret@tcp(localhost:3306)/world", and creates the table if needed.
+func Open(ctx context.Context, dsn string) (backend.Backend, error) { return open(ctx, dsn, true) }
+
+// OpenExisting is [Open] that creates nothing.
+func OpenExisting(ctx context.Context, dsn string) (backend.Backend, error) {
+	return open(ctx, dsn, false)
+}
+
+func open(ctx context.Context, dsn string, create bool) (backend.Backend, error) {
+	cfg, err := parseDSN(dsn)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(cfg)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	db.SetConnMaxIdleTime(maxIdle)
+	s := &store{sqlstore.Store{DB: db, Name: "mysql " + cfg.Addr + "/" + cfg.DBName, Dialect: dialect}}
+
+	// Look first, so that an account that may not create tables can use one.
+	_, err = db.ExecContext(ctx, "SELECT 1 FROM "+sqlstore.Table+" LIMIT 0")
+	if create && is(err, errNoSuchTable) {
+		_, err = db.ExecContext(ctx, createTable)
+	}
+	if err != nil {
+		return nil, errors.Join(s.Wrap(err), s.Close())
+	}
+	return s, nil
+}
+
+// errBadDSN stands in for the driver's errors, which may quote the password.
+var errBadDSN = errors.New("mysql: the DSN must look like user:password@tcp(host:3306)/database")
+
+func parseDSN(dsn string) (cfg *mysql.Config, err error) {
+	defer func() {
+		if recover() != nil { // The driver panics at the parameter "strict".
+			cfg, err = nil, errBadDSN
+		}
+	}()
+	cfg, err = mysql.ParseDSN(dsn)
+	if err != nil || cfg.DBName == "" || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, cfg.Net) {
+		return nil, errBadDSN
+	}
+
+	params := maps.Clone(sessionDefaults)
+	maps.Copy(params, cfg.Params)
+	params["autocommit"] = "1"
+	cfg.Params = params
+	if cfg.Timeout == 0 {
+		cfg.Timeout = 10 * time.Second
+	}
+	cfg.Logger = &mysql.NopLogger{} // Errors are returned, and reported once.
+
+	// Escaping on this side saves two round trips a statement, and is sound in UTF-8.
+	cfg.InterpolateParams = true
+	return cfg, cfg.Apply(mysql.Charset("utf8mb4", ""))
+}
+
+func (s *store) Now(ctx context.Context) (time.Time, error) {
+	var micros int64
+	err := s.DB.QueryRowContext(ctx, "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))").Scan(&micros)
+	return time.UnixMicro(micros), s.Wrap(err)
+}
+
+func (*store) Shared() bool { return true }
+
+func (s *store) Close() error { return s.Wrap(s.DB.Close()) }

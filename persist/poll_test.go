@@ -1,0 +1,90 @@
+package persist_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tempcache/tempcache/persist"
+	"github.com/tempcache/tempcache/persist/internal/testdb"
+)
+
+// watch returns a function that polls, and lists what the handlers saw.
+func watch(s *server) (poll func() []string) {
+	var seen []string
+	note := func(args ...any) { seen = append(seen, fmt.Sprintf("%v", any(args))) }
+	gold.OnChange(s.Store, func(o *persist.Owner, before, after int) { note(o.ID(), before, after) })
+	joins.OnChange(s.Store, func(before, after int) { note("joins", before, after) })
+	guilds.OnChange(s.Store, func(key string, before, after Guild) { note(key, before.Level, after.Level, guilds.Has(s, key)) })
+	return func() []string {
+		seen = nil
+		s.Poll()
+		return seen
+	}
+}
+
+func TestHandlersSeeEachChangeOnceAndLoadingNotAtAll(t *testing.T) {
+	everywhere(t, func(t *testing.T, on topology) {
+		put(t, on.DB, map[string]string{
+			"owner/ann/gold":   `{"version":1,"value":5}`,
+			"global/joins":     `{"version":1,"value":7}`,
+			"keyed/guilds/red": `{"version":1,"value":{"Level":3}}`,
+		})
+		s := on.open(t, &game)
+		poll := watch(s)
+		ann, bob := s.join("ann"), s.join("bob")
+		equal(t, poll(), nil)
+
+		check(t, gold.Set(ann, 6), gold.Set(ann, 7), gold.Set(bob, 100), joins.Update(s, persist.Add(1)))
+		check(t, guilds.Delete(s, "red"), guilds.Set(s, "new", Guild{Level: 1}))
+		is(t, transfer(s.Store, ann, bob, 8), errTooPoor)
+		s.flush()
+		equal(t, poll(), []string{"[ann 5 7]", "[joins 7 8]", "[red 3 1 false]", "[new 1 1 true]"})
+		equal(t, poll(), nil)
+
+		check(t, transfer(s.Store, ann, bob, 2))
+		equal(t, poll(), []string{"[ann 7 5]", "[bob 100 102]"})
+	})
+}
+
+func TestAHandlerThatChangesWhatItWatchesCannotLoopForEver(t *testing.T) {
+	tests := map[string]func(*testing.T, *server){
+		"by itself": func(t *testing.T, s *server) {
+			joins.OnChange(s.Store, func(_, after int) {
+				check(t, joins.Set(s, after+1))
+				s.Poll()
+			})
+		},
+		"through another": func(t *testing.T, s *server) {
+			joins.OnChange(s.Store, func(_, after int) { check(t, bank.Set(s, after+1)) })
+			bank.OnChange(s.Store, func(_, after int) { check(t, joins.Set(s, after+1)) })
+		},
+	}
+	for name, register := range tests {
+		t.Run(name, func(t *testing.T) {
+			s := topology{DB: testdb.New(t, "files")}.open(t, &game)
+			register(t, s)
+			check(t, joins.Set(s, 1))
+			s.Poll()
+			equal(t, max(must(joins.Get(s)), must(bank.Get(s))), 2)
+			for range 1000 {
+				s.Poll()
+			}
+			equal(t, must(joins.Get(s)), 101)
+			says(t, s.reported(), "global/joins", "100 times in a row")
+		})
+	}
+}
+
+func TestAValueThatTheGameChangesOnEveryTickIsAlwaysAnnounced(t *testing.T) {
+	s := topology{DB: testdb.New(t, "files")}.open(t, &game)
+	ann, calls := s.join("ann"), 0
+	gold.OnChange(s.Store, func(o *persist.Owner, _, after int) {
+		calls++
+		check(t, gold.Set(o, min(after, 50)))
+	})
+	for i := range 500 {
+		check(t, gold.Set(ann, 200+i))
+		s.Poll()
+	}
+	equal(t, calls, 500)
+}

@@ -1,0 +1,249 @@
+package persist
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tempcache/tempcache/persist/backend"
+	"github.com/tempcache/tempcache/persist/internal/roster"
+	"github.com/tempcache/tempcache/persist/internal/row"
+)
+
+// A changeLog is a row that lists the shared and inbox rows that one commit
+// wrote. Each server numbers its own, so they never contend, and an idle poll is
+// one read of the roster. Whoever misses a log reads everything instead.
+type changeLog struct {
+	remove  backend.Write
+	written time.Time
+}
+
+const (
+	maxLog = 1 << 20 // bytes; past it no log is written
+
+	maxLogsRead = 10_000 // from one server; further behind, everything is read
+)
+
+// addLog adds a log of keys to b, and the removal of logs older than a lease. The
+// result is to be called if b lands.
+func (w *writer) addLog(b *batch, keys []string) (landed func(backend.Revision)) {
+	if len(keys) == 0 || !w.store.options.Network {
+		return func(backend.Revision) {}
+	}
+	old := 0
+	for ; old < len(w.logs) && time.Since(w.logs[old].written) > w.store.options.Lease; old++ {
+		b.writes = append(b.writes, w.logs[old].remove)
+	}
+	b.self.Logs++
+	key, list := b.self.LogKey(b.self.Logs), strings.Join(keys, "\n")
+	if len(list) <= maxLog {
+		b.writes = append(b.writes, backend.Write{Key: key, Value: []byte(list)})
+	}
+	return func(rev backend.Revision) {
+		if w.logs = w.logs[old:]; len(list) <= maxLog {
+			w.logs = append(w.logs, changeLog{backend.Write{Key: key, Expect: rev}, time.Now()})
+		}
+	}
+}
+
+func (w *writer) untilPull() time.Duration {
+	if !w.store.options.Network {
+		return never
+	}
+	return pullEvery - time.Since(w.pulledAt)
+}
+
+// pull brings the shared values up to date, and notes who has mail.
+func (w *writer) pull(ctx context.Context) error {
+	began := time.Now()
+	r, err := roster.Read(ctx, w.store.backend)
+	if err == nil {
+		err = w.follow(ctx, r.Servers)
+	}
+	if err != nil {
+		return fmt.Errorf("reading shared values: %w", err)
+	}
+	w.pulledAt, w.seen = began, map[string]int64{}
+	for _, server := range r.Servers {
+		w.seen[server.ID] = server.Logs
+	}
+	return nil
+}
+
+func (w *writer) follow(ctx context.Context, servers []roster.Server) error {
+	// After this long, a server may have come, gone and been forgotten. Round(0)
+	// asks the wall clock, which runs on while a machine sleeps.
+	if time.Since(w.pulledAt.Round(0)) > linger/2 {
+		return w.reload(ctx)
+	}
+	var q backend.Query
+	for _, server := range servers {
+		if server.ID == w.self.ID {
+			continue
+		}
+		if server.Logs-w.seen[server.ID] > maxLogsRead {
+			return w.reload(ctx)
+		}
+		for n := w.seen[server.ID] + 1; n <= server.Logs; n++ {
+			q.Keys = append(q.Keys, server.LogKey(n))
+		}
+	}
+	if len(q.Keys) == 0 {
+		return nil
+	}
+
+	s := w.store
+	logs, err := backend.Collect(ctx, s.backend, q)
+	if err != nil {
+		return err
+	}
+	if len(logs) < len(q.Keys) {
+		return w.reload(ctx)
+	}
+	changed := map[string]bool{}
+	for _, log := range logs {
+		for key := range strings.SplitSeq(string(log.Value), "\n") {
+			if strings.HasPrefix(key, row.Inbox.Prefix()) {
+				s.mu.Lock()
+				s.noteMail(key)
+				s.mu.Unlock()
+			} else {
+				changed[key] = true
+			}
+		}
+	}
+	_, err = w.refresh(ctx, slices.Collect(maps.Keys(changed)))
+	return err
+}
+
+// refresh reads some shared rows again.
+func (w *writer) refresh(ctx context.Context, keys []string) (changed bool, err error) {
+	if len(keys) == 0 {
+		return false, nil
+	}
+	rows, err := backend.Collect(ctx, w.store.backend, backend.Query{Keys: keys})
+	if err != nil {
+		return false, err
+	}
+	return w.store.adopt(rows, keys), nil
+}
+
+// reload reads every shared row, and has every inbox read.
+func (w *writer) reload(ctx context.Context) error {
+	s := w.store
+	var q backend.Query
+	for _, v := range s.variables {
+		if v.kind == row.Global {
+			q.Keys = append(q.Keys, row.Global.Key(v.name))
+		} else if v.kind == row.Keyed {
+			q.Prefixes = append(q.Prefixes, row.Keyed.Prefix(v.name))
+		}
+	}
+	rows, err := backend.Collect(ctx, s.backend, q)
+	if err != nil {
+		return err
+	}
+	keys := slices.Collect(maps.Keys(rows))
+	s.mu.Lock()
+	for key := range s.shared {
+		if rows[key].Revision == 0 {
+			keys = append(keys, key)
+		}
+	}
+	for _, o := range s.owners {
+		s.mailed[o] = true
+	}
+	s.mu.Unlock()
+	s.adopt(rows, keys)
+	return nil
+}
+
+// A news is a shared row that differs from the one in memory.
+type news struct {
+	ref
+	revision backend.Revision
+	value    value
+	unknown  []byte
+	err      error
+}
+
+// adopt takes in the rows with these keys, all at one moment. A key without a
+// row has been deleted.
+func (s *Store) adopt(rows map[string]backend.Row, keys []string) (changed bool) {
+	var all []news
+	for _, key := range keys {
+		if n, ok := s.compare(key, rows[key]); ok {
+			all = append(all, n)
+		}
+	}
+	if len(all) == 0 {
+		return false
+	}
+
+	s.mu.Lock()
+	defer s.unlockAndReport()
+	var refused []refusal
+	for _, n := range all {
+		c, _ := s.cellFor(n.ref) // compare has checked the key.
+		if c.revision, c.unknown, c.err = n.revision, n.unknown, n.err; n.err != nil {
+			s.report(n.err)
+		}
+		if c.replica == nil {
+			c.assign(n.value)
+		} else {
+			c.replica.base = n.value
+			refused = append(refused, s.replay(c)...)
+		}
+		s.prune(c)
+	}
+	s.discard(refused)
+	return true
+}
+
+// compare decodes a row if it is news. It does so without the lock.
+func (s *Store) compare(key string, r backend.Row) (n news, ok bool) {
+	s.mu.Lock()
+	c := s.shared[key]
+	s.mu.Unlock()
+	if c == nil && r.Revision == 0 || c != nil && c.revision == r.Revision {
+		return n, false
+	}
+	named, err := s.refFor(key)
+	if err != nil {
+		s.options.OnError(fmt.Errorf("%q is left out: %w: %w", key, ErrCorrupt, err))
+	}
+	if named.variable == nil {
+		return n, false
+	}
+	if n = (news{ref: named, revision: r.Revision}); r.Revision != 0 {
+		n.value, n.unknown, n.err = n.variable.decode(key, r.Value)
+	}
+	return n, true
+}
+
+// refFor returns the zero ref if this program has no such shared variable.
+func (s *Store) refFor(key string) (ref, error) {
+	path, err := row.ParseKey(key)
+	if err != nil {
+		return ref{}, err
+	}
+	v := s.byName[path.Segments[0]]
+	if v == nil || v.kind != path.Kind || v.keyType == nil {
+		return ref{}, nil
+	}
+	id := reflect.New(v.keyType).Elem()
+	if v.kind == row.Keyed {
+		if err := v.keyShape.ParseKey(path.Segments[1], id); err != nil {
+			return ref{}, err
+		}
+	}
+	r := ref{variable: v, id: id.Interface()}
+	if spelled, err := r.rowKey(); err != nil || spelled != key {
+		return ref{}, fmt.Errorf("its key should be spelled %q", spelled)
+	}
+	return r, nil
+}
