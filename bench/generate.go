@@ -100,11 +100,12 @@ func (t rowSource) writeCSV(path string) error {
 }
 
 func (t rowSource) writeSQL(ctx context.Context, db *sql.DB) error {
-	if _, err := db.ExecContext(ctx, worldfile.CreateTable(t.name)); err != nil {
+	columns := loader.StockColumns(t.name)
+	if _, err := db.ExecContext(ctx, worldfile.CreateTable(t.name, columns)); err != nil {
 		return err
 	}
 	return t.eachBatch(func(rows [][]string) error {
-		_, err := db.ExecContext(ctx, worldfile.Insert(t.name, rows))
+		_, err := db.ExecContext(ctx, worldfile.Insert(t.name, columns, rows))
 		return err
 	})
 }

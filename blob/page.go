@@ -34,11 +34,15 @@ type Page struct {
 }
 
 // LoadPage is [Dir.Load] for a page.
-func (d *Dir) LoadPage(ref Ref) (p Page, err error) {
+func (d *Dir) LoadPage(ref Ref) (Page, error) {
 	b, err := d.Load(ref)
 	if err != nil {
 		return Page{}, err
 	}
+	return b.page()
+}
+
+func (b *Blob) page() (p Page, err error) {
 	defer b.endRead(debug.SetPanicOnFault(true), &err)
 	if len(b.head) < pageHeadSize {
 		return Page{}, errPageLayout

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tempcache/tempcache/internal/worldfile"
+	"github.com/tempcache/tempcache/loader"
 )
 
 func main() {
@@ -34,7 +35,8 @@ func generate(csvDir, outDir string) error {
 		if err != nil {
 			return err
 		}
-		script += "\n" + worldfile.CreateTable(table) + ";\n\n" + worldfile.Insert(table, rows[1:]) + ";\n"
+		columns := loader.StockColumns(table)
+		script += "\n" + worldfile.CreateTable(table, columns) + ";\n\n" + worldfile.Insert(table, columns, rows[1:]) + ";\n"
 	}
 	return os.WriteFile(filepath.Join(outDir, "world.sql"), []byte(script), 0o666)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tempcache/tempcache/layout"
-	"github.com/tempcache/tempcache/loader"
 )
 
 var sqlTypes = map[layout.Kind]string{
@@ -14,10 +13,10 @@ var sqlTypes = map[layout.Kind]string{
 }
 
 // CreateTable returns the statement that creates a stock table.
-func CreateTable(table string) string {
+func CreateTable(table string, columns []layout.Column) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "CREATE TABLE %s (\n", table)
-	for _, c := range loader.StockColumns(table) {
+	for _, c := range columns {
 		sqlType := sqlTypes[c.Kind]
 		if c.Name == "name" || c.Name == "descr" {
 			sqlType = "VARCHAR(255)"
@@ -27,10 +26,9 @@ func CreateTable(table string) string {
 	return b.String() + "  PRIMARY KEY (id)\n) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
 }
 
-// Insert returns the statement that adds rows, whose cells are in stock order.
+// Insert returns the statement that adds rows to a stock table.
 // Its text must hold no backslash, whose meaning depends on the server's settings.
-func Insert(table string, rows [][]string) string {
-	columns := loader.StockColumns(table)
+func Insert(table string, columns []layout.Column, rows [][]string) string {
 	var b strings.Builder
 	b.WriteString("INSERT INTO " + table + " VALUES")
 	for i, row := range rows {

@@ -1,0 +1,148 @@
+package tempcache_test
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/procstat"
+	"github.com/tempcache/tempcache/internal/testworld"
+)
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func TestMapsAndRecordsLeaveMemoryOnTime(t *testing.T) {
+	w := testworld.New(t).Maps(3).Items(10, 5)
+	synctest.Test(t, func(t *testing.T) {
+		cache := open(t, tempcache.Config{Dir: w.Dir, Preload: []int{3}})
+		table, emptied, occupied := items(t, cache), enter(t, cache, 1), enter(t, cache, 2)
+		wantRecords := func(records, pages int64) {
+			t.Helper()
+			if s := cache.Stats(); s.Records.Resident != records || s.Pages.Resident != pages {
+				t.Errorf("got %+v and %+v, want %d records and %d pages", s.Records, s.Pages, records, pages)
+			}
+		}
+		wantItem(t, table, 1, 5)
+		wantItem(t, table, 2, 5)
+		wantRecords(2, 1)
+		pass(2 * time.Second)
+		wantRecords(2, 0)
+
+		emptied.Leave()
+		emptied.Leave()
+		pass(3*time.Minute - time.Second)
+		wantLoaded(t, cache, 1, 2, 3)
+		pass(2 * time.Second)
+		wantLoaded(t, cache, 2, 3)
+
+		wantItem(t, table, 2, 5)
+		pass(2*time.Minute - 4*time.Second)
+		wantRecords(2, 0)
+		pass(17 * time.Second)
+		wantRecords(1, 0)
+		pass(time.Hour)
+		wantRecords(0, 0)
+		wantLoaded(t, cache, 2, 3)
+		if s := cache.Stats(); s.Maps.EvictedIdle != 1 || s.Records.EvictedIdle != 2 || s.Resident != s.Pinned {
+			t.Errorf("%+v", s)
+		}
+		occupied.Leave()
+	})
+}
+
+func TestTheBudgetTakesTheLeastRecentlyUsedEmptyMap(t *testing.T) {
+	w := testworld.New(t).Maps(6)
+	synctest.Test(t, func(t *testing.T) {
+		measure := open(t, tempcache.Config{Dir: w.Dir, Preload: []int{1}})
+		cache := open(t, tempcache.Config{Dir: w.Dir, Budget: measure.Stats().Resident * 48 / 10})
+		occupied := enter(t, cache, 1)
+		for _, id := range []int{2, 3, 4, 2, 5} {
+			enter(t, cache, id).Leave()
+			synctest.Wait()
+		}
+		wantLoaded(t, cache, 1, 2, 4, 5)
+
+		for id := 2; id <= 6; id++ {
+			enter(t, cache, id)
+		}
+		pass(time.Hour)
+		wantLoaded(t, cache, 1, 2, 3, 4, 5, 6)
+		occupied.Leave()
+		synctest.Wait()
+		wantLoaded(t, cache, 2, 3, 4, 5, 6)
+	})
+}
+
+func TestTheBudgetHoldsUnderLoad(t *testing.T) {
+	const budget, count = 2 << 20, 50_000
+	cache := open(t, tempcache.Config{Dir: testworld.New(t).Maps(200).Items(count, 5).Dir, Budget: budget})
+	table := items(t, cache)
+	var readers sync.WaitGroup
+	for range 2 {
+		readers.Go(func() {
+			for i := 0; i < 20_000 && !t.Failed(); i++ {
+				wantItem(t, table, 1+rand.IntN(count), 5)
+				if _, err := cache.Map(1 + rand.IntN(200)); err != nil {
+					t.Error(err)
+				}
+				if s := cache.Stats(); s.Resident > budget*11/10 {
+					t.Errorf("%+v", s)
+				}
+			}
+		})
+	}
+	readers.Wait()
+	if s := cache.Stats(); s.Records.EvictedBudget == 0 || s.Maps.EvictedBudget == 0 || s.Records.Bytes < budget/4 || s.Maps.Bytes < budget/8 {
+		t.Errorf("a kind was starved, or never evicted: %+v", s)
+	}
+}
+
+func liveHeap() int64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
+func TestRecordsAreChargedAboutWhatTheyTakeAndGiveItBack(t *testing.T) {
+	const count = 100_000
+	cache := open(t, tempcache.Config{Dir: testworld.New(t).Items(count, 5).Dir})
+	table, before := items(t, cache), liveHeap()
+	for id := 1; id <= count; id++ {
+		wantItem(t, table, id, 5)
+	}
+	if taken, charged := liveHeap()-before, cache.Stats().Records.Bytes; taken > charged || taken < charged*2/3 {
+		t.Errorf("they take %d bytes, and are charged %d", taken, charged)
+	}
+	cache.Trim()
+	if left := liveHeap() - before; left > 256<<10 {
+		t.Errorf("%d bytes are left", left)
+	}
+}
+
+func TestChurnHoldsNoDescriptorsAndFewMappings(t *testing.T) {
+	w := testworld.New(t).Maps(10).Items(5000, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir})
+	table, descriptors := items(t, cache), procstat.Descriptors()
+	for i := range 5000 {
+		enter(t, cache, 1+i%10).Leave()
+		wantItem(t, table, 1+i, 5)
+		cache.Trim()
+	}
+	// A few may be waiting for their cleanup.
+	if got := procstat.Mappings(w.Dir); got > 3*15 || procstat.Descriptors() > descriptors {
+		t.Errorf("%d mappings of 15 blobs, and %d more descriptors", got, procstat.Descriptors()-descriptors)
+	}
+	eventually(t, "everything is unmapped", func() bool {
+		runtime.GC()
+		return procstat.Mappings(w.Dir) == 0
+	})
+}

@@ -1,0 +1,229 @@
+package tempcache_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/testworld"
+)
+
+// A game notes its hooks as "+1" and "-1", and then runs onLoad or onUnload.
+type game struct {
+	*tempcache.Cache
+	world    *testworld.World
+	onLoad   func(id int) error
+	onUnload func(id int)
+
+	mu  sync.Mutex
+	log []string
+}
+
+func newGame(t *testing.T) *game {
+	g := &game{world: testworld.New(t).Maps(3).Items(1, 5), onLoad: func(int) error { return nil }, onUnload: func(int) {}}
+	note := func(sign string, id int) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.log = append(g.log, fmt.Sprint(sign, id))
+	}
+	g.Cache = open(t, tempcache.Config{
+		Dir:      g.world.Dir,
+		OnLoad:   func(_ context.Context, m *tempcache.Map) error { note("+", m.Info().ID); return g.onLoad(m.Info().ID) },
+		OnUnload: func(id int) { note("-", id); g.onUnload(id) },
+	})
+	return g
+}
+
+// want checks the hooks that have run since it was last called.
+func (g *game) want(t *testing.T, want string) {
+	t.Helper()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if got := strings.Join(g.log, " "); got != want {
+		t.Errorf("hooks ran as %q, want %q", got, want)
+	}
+	g.log = nil
+}
+
+func TestHooksFollowAMapsLife(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t)
+		first, second := enter(t, g.Cache, 1), enter(t, g.Cache, 1)
+		g.Prefetch(append(first.Neighbours(), 99)...)
+		must(g.Map(3))(t)
+		synctest.Wait()
+		wantLoaded(t, g.Cache, 1, 2, 3)
+		g.want(t, "+1")
+
+		first.Leave()
+		second.Leave()
+		g.Poll()
+		pass(4 * time.Minute)
+		wantLoaded(t, g.Cache)
+		g.want(t, "")
+
+		enter(t, g.Cache, 1).Leave() // Before the game has heard of the eviction.
+		g.Poll()
+		g.want(t, "")
+		pass(4 * time.Minute)
+		g.Poll()
+		g.Poll()
+		g.want(t, "-1")
+
+		enter(t, g.Cache, 2)
+		enter(t, g.Cache, 1).Leave()
+		g.onUnload = func(int) { wantItem(t, items(t, g.Cache), 1, 5) }
+		wantIs(t, g.Close(), nil)
+		g.want(t, "+2 +1 -1 -2")
+	})
+}
+
+func TestReloadingAMapDoesNotSpawnItAgain(t *testing.T) {
+	g := newGame(t)
+	zone := enter(t, g.Cache, 1)
+	enter(t, g.Cache, 2).Leave()
+	g.world.SetMap(1, testworld.Map(1, 2)).SetMap(2, testworld.Map(2, 2))
+	must(g.Reload(t.Context()))(t)
+	wantIs(t, zone.Refresh(), nil)
+	enter(t, g.Cache, 1)
+	g.Poll()
+	enter(t, g.Cache, 2)
+	g.want(t, "+1 +2 -2 +2") // The empty one was evicted, so it comes back with its new spawns.
+}
+
+func TestAFailedOrPanickingOnLoadLeavesTheMapUnpinnedAndNotLive(t *testing.T) {
+	g := newGame(t)
+	refusal := errors.New("no spawns")
+	g.onLoad = func(int) error { return refusal }
+	wantIs(t, errorOf(g.Enter(t.Context(), 1)), refusal)
+	g.onLoad = func(int) error { panic(refusal) }
+	func() {
+		defer func() { wantIs(t, recover().(error), refusal) }()
+		enter(t, g.Cache, 1)
+	}()
+	g.Trim()
+	g.Poll()
+	wantLoaded(t, g.Cache)
+	g.onLoad = func(int) error { return nil }
+	enter(t, g.Cache, 1)
+	g.want(t, "+1 +1 +1")
+}
+
+func TestEnterWaitsForAnotherGoroutinesOnLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t)
+		g.onLoad = func(int) error { time.Sleep(time.Minute); return nil }
+		start := time.Now()
+		go enter(t, g.Cache, 1)
+		synctest.Wait()
+
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		wantIs(t, errorOf(g.Enter(impatient, 1)), context.DeadlineExceeded)
+		if enter(t, g.Cache, 1); time.Since(start) != time.Minute || g.LoadedMaps()[0].Zones != 2 {
+			t.Errorf("entered after %v: %+v", time.Since(start), g.LoadedMaps())
+		}
+		g.want(t, "+1")
+	})
+}
+
+func TestAHookMayCallTheCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // It fails the test on a deadlock.
+		g := newGame(t)
+		g.onLoad = func(id int) error {
+			time.Sleep(time.Second) // Both hooks are running by now.
+			enter(t, g.Cache, id).Leave()
+			enter(t, g.Cache, 3-id).Leave()
+			return nil
+		}
+		go func() { enter(t, g.Cache, 1).Leave() }()
+		synctest.Wait()
+		enter(t, g.Cache, 2).Leave()
+		synctest.Wait()
+		g.want(t, "+1 +2")
+
+		g.onLoad = func(int) error { return nil }
+		g.onUnload = func(id int) {
+			if zone := enter(t, g.Cache, id); id == 2 {
+				zone.Leave()
+			}
+			g.Poll()
+		}
+		g.Trim()
+		g.Poll()
+		g.want(t, "-1 -2 +1")
+
+		g.onUnload = func(int) {}
+		g.onLoad = func(int) error { return g.Close() }
+		wantIs(t, errorOf(g.Enter(t.Context(), 3)), tempcache.ErrClosed)
+		g.want(t, "+3 -1 -3")
+	})
+}
+
+func TestHooksAlternateUnderConcurrentUse(t *testing.T) {
+	const maps = 4
+	const unloaded, busy, live = 0, 1, 2
+	var states [maps + 1]atomic.Int32
+	var loads atomic.Int32
+	var cache *tempcache.Cache
+	visit := func(id int) {
+		if zone, err := cache.Enter(t.Context(), id); err == nil {
+			zone.Leave()
+		}
+	}
+	hook := func(id int, from, to int32) {
+		if !states[id].CompareAndSwap(from, busy) {
+			t.Errorf("map %d: a hook expected state %d and found %d", id, from, states[id].Load())
+		}
+		if rand.IntN(3) == 0 {
+			visit(1 + rand.IntN(maps))
+		}
+		states[id].Store(to)
+	}
+	refusal := errors.New("not now")
+	cache = open(t, tempcache.Config{
+		Dir: testworld.New(t).Maps(maps).Dir, Budget: 1, MapIdle: time.Millisecond,
+		OnUnload: func(id int) { hook(id, live, unloaded) },
+		OnLoad: func(_ context.Context, m *tempcache.Map) error {
+			if loads.Add(1)%7 == 0 {
+				hook(m.Info().ID, unloaded, unloaded)
+				return refusal
+			}
+			hook(m.Info().ID, unloaded, live)
+			return nil
+		},
+	})
+
+	var players sync.WaitGroup
+	for range 6 {
+		players.Go(func() {
+			for range 3000 {
+				id := 1 + rand.IntN(maps)
+				if zone, err := cache.Enter(t.Context(), id); err == nil {
+					if state := states[id].Load(); state != live {
+						t.Errorf("a player is on map %d in state %d", id, state)
+					}
+					zone.Leave()
+				} else {
+					wantIs(t, err, refusal)
+				}
+				cache.Poll()
+			}
+		})
+	}
+	players.Wait()
+	wantIs(t, cache.Close(), nil)
+	for id := range states {
+		if states[id].Load() != unloaded || loads.Load() < 100 {
+			t.Errorf("map %d ends in state %d, after %d loads", id, states[id].Load(), loads.Load())
+		}
+	}
+}

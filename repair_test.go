@@ -1,0 +1,139 @@
+package tempcache_test
+
+import (
+	"errors"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/testworld"
+)
+
+// readAll returns the first error from reading the world of eachDamage, and fails the test on a wrong value.
+func readAll(t *testing.T, cache *tempcache.Cache) error {
+	t.Helper()
+	m, err := cache.Map(1)
+	if err == nil && !testworld.IsMap(m, 1, 1) {
+		t.Error("the map is wrong")
+	}
+	next := 1
+	err = errors.Join(err, items(t, cache).Scan(0, func(_ int, got item) bool {
+		if got != testworld.ItemAt(next, 5) {
+			t.Errorf("got %+v, want item %d", got, next)
+		}
+		next++
+		return true
+	}))
+	for id := 1; id <= 2000 && err == nil; id++ {
+		var got item
+		if got, err = items(t, cache).Get(id); err == nil && (got != testworld.ItemAt(id, 5) || next != 2001) {
+			t.Errorf("got %+v, after a scan up to %d", got, next)
+		}
+	}
+	return err
+}
+
+// eachDamage runs a test on a cache with one file damaged, in each way.
+func eachDamage(t *testing.T, test func(t *testing.T, cfg tempcache.Config, file string)) {
+	for _, pattern := range []string{"m1.*", "o1024.*", "manifest.*"} {
+		for name, change := range map[string]func([]byte) []byte{
+			"flipped": testworld.FlipLastBit, "cut": func(b []byte) []byte { return b[:len(b)-9] }, "emptied": func([]byte) []byte { return nil }, "deleted": nil,
+		} {
+			t.Run(pattern+" "+name, func(t *testing.T) {
+				w := testworld.New(t).Maps(1).Items(2000, 5).Settle()
+				cfg := tempcache.Config{Dir: w.Dir}
+				must(tempcache.Warm(t.Context(), cfg, tempcache.WarmOptions{}))(t)
+				file := w.Cached(pattern)[0]
+				if change != nil {
+					w.Damage(pattern, change)
+				} else if w.Remove("_temp/" + file); pattern == "manifest.*" {
+					file = "its manifest is missing"
+				}
+				test(t, cfg, file)
+			})
+		}
+	}
+}
+
+func TestOfflineDamageNamesTheFileAndWhatToDo(t *testing.T) {
+	eachDamage(t, func(t *testing.T, cfg tempcache.Config, file string) {
+		cfg.Offline = true
+		cache, err := tempcache.Open(t.Context(), cfg)
+		if err == nil {
+			defer cache.Close()
+			err = readAll(t, cache)
+			wantIs(t, err, tempcache.ErrCorrupt)
+		}
+		testworld.WantError(t, err, file, "; run `tempcache ")
+	})
+}
+
+func TestDamageHealsByItself(t *testing.T) {
+	eachDamage(t, func(t *testing.T, cfg tempcache.Config, _ string) {
+		cache := open(t, cfg)
+		eventually(t, "everything reads", func() bool {
+			err := readAll(t, cache)
+			if err != nil {
+				wantIs(t, err, tempcache.ErrCorrupt)
+			}
+			return err == nil
+		})
+	})
+}
+
+func TestAToolCanWaitForTheRepair(t *testing.T) {
+	eachDamage(t, func(t *testing.T, cfg tempcache.Config, _ string) {
+		cfg.WaitForRepair = true
+		wantIs(t, readAll(t, open(t, cfg)), nil)
+	})
+}
+
+func TestVerifyFindsDamageAndRepairsItWhenAsked(t *testing.T) {
+	eachDamage(t, func(t *testing.T, cfg tempcache.Config, file string) {
+		if file != "its manifest is missing" { // That is a cache which has not been built yet.
+			for _, repair := range []bool{false, false, true} {
+				v := must(tempcache.Verify(t.Context(), cfg, repair))(t)
+				if len(v.Damaged) != 1 || filepath.Base(v.Damaged[0].File) != file || v.Repaired != repair {
+					t.Fatalf("got %+v", v)
+				}
+			}
+		}
+		if v := must(tempcache.Verify(t.Context(), cfg, false))(t); len(v.Damaged) != 0 || v.Checked != 3 {
+			t.Errorf("got %+v", v)
+		}
+	})
+}
+
+func TestARunningCacheSurvivesLosingItsFiles(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not let a mapped file be cut short or removed")
+	}
+	w := testworld.New(t).Maps(1).Items(2000, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir})
+	table := items(t, cache)
+	healed := func() bool { return readAll(t, cache) == nil }
+
+	wantItem(t, table, 1, 5)
+	w.Damage("o1.*", func(b []byte) []byte { return b[:100] })
+	wantIs(t, errorOf(table.Get(1000)), tempcache.ErrCorrupt)
+	eventually(t, "the page that was cut while mapped is rebuilt", healed)
+
+	cache.Trim()
+	w.Remove("_temp")
+	eventually(t, "the folder is rebuilt", func() bool {
+		cache.Trim()
+		runtime.GC()
+		return healed() && len(w.Cached("*.temp")) == 3
+	})
+}
+
+func TestARepairThatFailsSaysWhy(t *testing.T) {
+	w := testworld.New(t).Items(1, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir, WaitForRepair: true})
+	w.Damage("o1.*", testworld.FlipLastBit)
+	w.Remove("objects.csv")
+	err := errorOf(items(t, cache).Get(1))
+	wantIs(t, err, tempcache.ErrCorrupt)
+	testworld.WantError(t, err, "could not be rebuilt", "objects.csv does not exist")
+}
