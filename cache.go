@@ -63,10 +63,10 @@ func Open(ctx context.Context, cfg Config) (*Cache, error) {
 	}
 	c.current, c.stale = g, report.Stale
 
-	// Maps are few, so they are swept often, for an exact time. Records get
-	// half of a contested budget, and maps and pages a quarter each.
-	c.mapQueue = evict.NewQueue(cfg.MapIdle, 180, 1)
-	c.recordQueue = evict.NewQueue(cfg.RecordIdle, 20, 2)
+	// Maps are few, so they are swept often, for an exact time. Pages get the
+	// smallest share of a contested budget, since they only make a miss quicker.
+	c.mapQueue = evict.NewQueue(cfg.MapIdle, 180, 5)
+	c.recordQueue = evict.NewQueue(cfg.RecordIdle, 20, 10)
 	c.pageQueue = evict.NewQueue(pageIdle, 2, 1)
 	c.policy = evict.New(cfg.Budget, c.mapQueue, c.recordQueue, c.pageQueue)
 	c.hooks = newHooks(&c.cfg)

@@ -25,17 +25,21 @@ func (p *page) Evict() {
 	p.Drop()
 }
 
-// findRecord appends a record's bytes to dst, or returns nil if there is none.
-func (c *Cache) findRecord(t *pageTable, dst []byte, id int) ([]byte, error) {
+// findRecord returns a record's bytes, or nil if there is none. It uses buffer if that is large enough.
+func (c *Cache) findRecord(t *pageTable, buffer []byte, id int) ([]byte, error) {
 	i := t.PageOf(id)
 	if i < 0 {
 		return nil, nil
 	}
 	slot := &t.resident[i]
 	p := slot.Load()
-	if p != nil {
+	switch {
+	case p != nil:
 		p.Touch()
-	} else {
+	case !c.policy.HasRoom(c.pageQueue):
+		// The page would push out another, and be pushed out before its next miss.
+		return c.dir.ReadRecord(t.Pages[i], buffer, id)
+	default:
 		loaded, err := c.dir.LoadPage(t.Pages[i])
 		if err != nil {
 			return nil, err
@@ -46,7 +50,7 @@ func (c *Cache) findRecord(t *pageTable, dst []byte, id int) ([]byte, error) {
 			defer c.pageQueue.Add(p, p.Size()) // After the read, which could undo an eviction.
 		}
 	}
-	record, err := p.Find(dst, id)
+	record, err := p.Find(buffer, id)
 	if err != nil {
 		slot.CompareAndSwap(p, nil)
 	}
@@ -68,7 +72,7 @@ func (c *Cache) scanPage(t *pageTable, i, first int, yield func(id int, record [
 	var record []byte
 	for at := range p.Len() {
 		var id int
-		if id, record, err = p.At(record[:0], at); err != nil {
+		if id, record, err = p.At(record, at); err != nil {
 			return false, err
 		}
 		if id >= first {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/layout"
 )
 
@@ -58,7 +59,7 @@ func (t *Table[T]) Shared(id int) (*T, error) {
 }
 
 // recordBuffers hold a record between its page and its struct.
-var recordBuffers = sync.Pool{New: func() any { return new([4096]byte) }}
+var recordBuffers = sync.Pool{New: func() any { return new([blob.ReadBufferSize]byte) }}
 
 func (t *Table[T]) miss(id int) (*record[T], error) {
 	c := t.cache
@@ -93,7 +94,7 @@ func (t *Table[T]) miss(id int) (*record[T], error) {
 
 // read returns nil if there is no such record.
 func (t *Table[T]) read(b *binding[T], id int) (r *record[T], size int, err error) {
-	buffer := recordBuffers.Get().(*[4096]byte)
+	buffer := recordBuffers.Get().(*[blob.ReadBufferSize]byte)
 	encoded, err := t.cache.findRecord(b.pages, buffer[:0], id)
 	if encoded != nil {
 		r = &record[T]{id: int32(id), table: t}

@@ -7,7 +7,10 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"weak"
 
 	"github.com/cespare/xxhash/v2"
@@ -77,35 +80,44 @@ func (d *Dir) open(ref Ref) (*Blob, error) {
 	openFiles <- struct{}{}
 	defer func() { <-openFiles }()
 
-	b := &Blob{dir: d, ref: ref}
-	f, err := os.Open(d.join(ref.Name()))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, b.corrupt("it is missing")
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	size, err := f.Seek(0, io.SeekEnd)
+	f, size, err := d.openFile(ref)
 	if err != nil {
 		return nil, err
 	}
-	if size < headerSize || size > maxFileSize {
-		return nil, b.corrupt("no blob has its size")
-	}
+	defer f.Close()
 
+	b := &Blob{dir: d, ref: ref}
 	if mappings.Add(1) > maxMappings {
 		mappings.Add(-1)
 		b.data = make([]byte, size)
 		_, err = f.ReadAt(b.data, 0)
 		return b, err
 	}
-	if b.data, err = mmap.MapRegion(f, int(size), mmap.RDONLY, 0, 0); err != nil {
+	if b.data, err = mmap.MapRegion(f, size, mmap.RDONLY, 0, 0); err != nil {
 		mappings.Add(-1)
 		return nil, &fs.PathError{Op: "mmap", Path: f.Name(), Err: err}
 	}
 	b.mapped = true
 	runtime.AddCleanup(b, mapping.unmap, mapping{d, ref, b.data})
 	return b, nil
+}
+
+func (d *Dir) openFile(ref Ref) (*os.File, int, error) {
+	// O_NONBLOCK means nothing to a regular file, but spares os.OpenFile four system calls.
+	f, err := os.OpenFile(d.join(ref.Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, d.corrupt(ref, errMissing)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	size, err := f.Seek(0, io.SeekEnd)
+	if err == nil && (size < headerSize || size > maxFileSize) {
+		err = d.corrupt(ref, errors.New("no blob has its size"))
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, int(size), nil
 }
 
 type mapping struct {
@@ -126,26 +138,33 @@ func (m mapping) unmap() {
 
 func (b *Blob) checkHead() (head []byte, err error) {
 	defer b.endRead(debug.SetPanicOnFault(true), &err)
-	if head, err = unseal(b.data); err == nil && le.Uint64(b.data[8:]) != b.ref.Hash {
-		err = errors.New("it holds another blob")
-	}
-	return head, err
+	return b.ref.unseal(b.data)
 }
 
 // Verify checks every byte of the file that is on disk now.
-func (d *Dir) Verify(ref Ref) (err error) {
-	data, err := os.ReadFile(d.join(ref.Name()))
-	b := &Blob{dir: d, ref: ref, data: data}
-	if errors.Is(err, fs.ErrNotExist) {
-		return b.corrupt("it is missing")
-	} else if err != nil {
+func (d *Dir) Verify(ref Ref) error {
+	f, size, err := d.openFile(ref)
+	if err != nil {
 		return err
 	}
-	if _, err = b.checkHead(); err == nil && xxhash.Sum64(data[16:]) != ref.Hash {
-		err = b.corrupt(errChecksum.Error())
+	defer f.Close()
+	buffer := verifyBuffers.Get().(*[]byte)
+	defer verifyBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], size)[:size]
+	if _, err := f.ReadAt(*buffer, 0); err != nil {
+		return err
 	}
-	return err
+	if _, err = ref.unseal(*buffer); err == nil && xxhash.Sum64((*buffer)[16:]) != ref.Hash {
+		err = errChecksum
+	}
+	if err != nil {
+		d.forget(ref)
+		return d.corrupt(ref, err)
+	}
+	return nil
 }
+
+var verifyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // endRead is deferred by each function that reads b's bytes, with the result
 // of debug.SetPanicOnFault(true). It turns the function's error into a
@@ -168,17 +187,13 @@ func (b *Blob) endRead(panicOnFault bool, err *error) {
 // that the next load reads the file afresh.
 func (b *Blob) Damaged(reason error) error {
 	b.dir.forget(b.ref)
-	return b.corrupt(reason.Error())
+	return b.dir.corrupt(b.ref, reason)
 }
 
 func (d *Dir) forget(ref Ref) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.loaded, ref)
-}
-
-func (b *Blob) corrupt(reason string) error {
-	return &CorruptError{Path: b.dir.join(b.ref.Name()), Ref: b.ref, Reason: reason}
 }
 
 // Bytes returns the whole file.

@@ -102,14 +102,23 @@ func unseal(data []byte) ([]byte, error) {
 	if version := le.Uint16(data[16:]); version != FormatVersion {
 		return nil, fmt.Errorf("it has format version %d, not %d", version, FormatVersion)
 	}
-	headEnd := headerSize + uint64(le.Uint32(data[20:]))
-	if headEnd > uint64(len(data)) {
-		return nil, errors.New("it is cut short")
+	end := headEnd(data)
+	if end > uint64(len(data)) {
+		return nil, errCutShort
 	}
-	if crc32.Checksum(data[8:headEnd], castagnoli) != le.Uint32(data[4:]) {
+	if crc32.Checksum(data[8:end], castagnoli) != le.Uint32(data[4:]) {
 		return nil, errChecksum
 	}
-	return data[headerSize:headEnd], nil
+	return data[headerSize:end], nil
 }
 
-var errChecksum = errors.New("its checksum does not match")
+func headEnd(header []byte) uint64 { return headerSize + uint64(le.Uint32(header[20:])) }
+
+// unseal also checks that the file is this blob.
+func (r Ref) unseal(data []byte) ([]byte, error) {
+	head, err := unseal(data)
+	if err == nil && le.Uint64(data[8:]) != r.Hash {
+		return nil, errors.New("it holds another blob")
+	}
+	return head, err
+}

@@ -23,14 +23,66 @@ const (
 	slotHeaderSize = 12
 )
 
-var errPageLayout = errors.New("it is not laid out as a page")
+// An index is what a page's head says about where its records are.
+type index struct {
+	ids       []byte
+	firstID   int
+	firstSlot int // its offset in the file
+	slotSize  int // with its header
+}
 
-// A Page reads records from a blob. It is safe for concurrent use.
+func readIndex(head []byte, fileSize int) (index, error) {
+	if len(head) < pageHeadSize+4 {
+		return index{}, errors.New("it is not laid out as a page")
+	}
+	count, slotSize := uint64(le.Uint32(head)), slotHeaderSize+uint64(le.Uint32(head[4:]))
+	firstSlot := headerSize + len(head)
+	if pageHeadSize+4*count > uint64(len(head)) || count > uint64(fileSize-firstSlot)/slotSize {
+		return index{}, errCutShort
+	}
+	return index{head[pageHeadSize:][:4*count], int(le.Uint32(head[pageHeadSize:])), firstSlot, int(slotSize)}, nil
+}
+
+// Len returns the number of records.
+func (x *index) Len() int { return len(x.ids) / 4 }
+
+func (x *index) id(i int) int { return int(le.Uint32(x.ids[4*i:])) }
+
+// find returns the position of the record with this id.
+func (x *index) find(id int) (int, bool) {
+	if i := id - x.firstID; uint(i) < uint(x.Len()) && x.id(i) == id { // Unless the ids have gaps.
+		return i, true
+	}
+	return sort.Find(x.Len(), func(i int) int { return id - x.id(i) })
+}
+
+func (x *index) slotAt(i int) int { return x.firstSlot + i*x.slotSize }
+
+// A slotHeader leads to the rest of a record, and checks it.
+type slotHeader struct {
+	sum            uint32
+	tail, tailSize uint64
+}
+
+func readSlotHeader(slot []byte, fileSize int) (slotHeader, error) {
+	h := slotHeader{le.Uint32(slot), uint64(le.Uint32(slot[4:])), uint64(le.Uint32(slot[8:]))}
+	if h.tail+h.tailSize > uint64(fileSize) {
+		return h, errCutShort
+	}
+	return h, nil
+}
+
+func (h slotHeader) check(id int, record []byte) error {
+	if crc32.Update(uint32(id), castagnoli, record) != h.sum {
+		return fmt.Errorf("the checksum of record %d does not match", id)
+	}
+	return nil
+}
+
+// A Page reads records from a loaded blob. It is safe for concurrent use.
 type Page struct {
 	*Blob
-	ids      []byte
-	slots    []byte
-	slotSize int // with its header
+	index
 }
 
 // LoadPage is [Dir.Load] for a page.
@@ -44,59 +96,43 @@ func (d *Dir) LoadPage(ref Ref) (Page, error) {
 
 func (b *Blob) page() (p Page, err error) {
 	defer b.endRead(debug.SetPanicOnFault(true), &err)
-	if len(b.head) < pageHeadSize {
-		return Page{}, errPageLayout
-	}
-	count, slotSize := uint64(le.Uint32(b.head)), slotHeaderSize+uint64(le.Uint32(b.head[4:]))
-	body := b.data[headerSize+len(b.head):]
-	if pageHeadSize+4*count > uint64(len(b.head)) || count > uint64(len(body))/slotSize {
-		return Page{}, errors.New("it is cut short")
-	}
-	return Page{b, b.head[pageHeadSize:][:4*count], body[:count*slotSize], int(slotSize)}, nil
+	p.Blob = b
+	p.index, err = readIndex(b.head, len(b.data))
+	return p, err
 }
 
-// Len returns the number of records.
-func (p *Page) Len() int { return len(p.ids) / 4 }
-
-// Find appends the record with this id to dst, or returns nil if there is none.
-func (p *Page) Find(dst []byte, id int) (record []byte, err error) {
+// Find returns the record with this id, or nil if there is none. It uses buffer if that is large enough.
+func (p *Page) Find(buffer []byte, id int) (record []byte, err error) {
 	defer p.endRead(debug.SetPanicOnFault(true), &err)
-	i := id - int(p.ref.ID) // Right unless the ids have gaps.
-	if uint(i) >= uint(p.Len()) || p.id(i) != id {
-		var found bool
-		if i, found = sort.Find(p.Len(), func(i int) int { return id - p.id(i) }); !found {
-			// No record's CRC vouches for an absence, and the file may have
-			// been damaged since it was loaded.
-			_, err := unseal(p.data)
-			return nil, err
-		}
+	i, found := p.find(id)
+	if !found {
+		// No record's CRC vouches for an absence, and the file may have been
+		// damaged since it was loaded.
+		_, err := unseal(p.data)
+		return nil, err
 	}
-	return p.appendRecord(dst, i, id)
+	return p.record(buffer, i, id)
 }
 
-// At appends the i'th record to dst, and returns its id too.
-func (p *Page) At(dst []byte, i int) (id int, record []byte, err error) {
+// At is Find for the i'th record, and returns its id too.
+func (p *Page) At(buffer []byte, i int) (id int, record []byte, err error) {
 	defer p.endRead(debug.SetPanicOnFault(true), &err)
 	id = p.id(i)
-	record, err = p.appendRecord(dst, i, id)
+	record, err = p.record(buffer, i, id)
 	return id, record, err
 }
 
-func (p *Page) id(i int) int { return int(le.Uint32(p.ids[4*i:])) }
-
-// appendRecord checks the copy rather than the mapping, which could change
-// after the check.
-func (p *Page) appendRecord(dst []byte, i, id int) ([]byte, error) {
-	slot := p.slots[i*p.slotSize:][:p.slotSize]
-	sum, tail, tailSize := le.Uint32(slot), uint64(le.Uint32(slot[4:])), uint64(le.Uint32(slot[8:]))
-	if tail+tailSize > uint64(len(p.data)) {
-		return nil, fmt.Errorf("record %d is cut short", id)
+// record checks the copy rather than the mapping, which could change after the check.
+func (p *Page) record(buffer []byte, i, id int) ([]byte, error) {
+	slot := p.data[p.slotAt(i):][:p.slotSize]
+	h, err := readSlotHeader(slot, len(p.data))
+	if err != nil {
+		return nil, err
 	}
-	start := len(dst)
-	dst = append(append(dst, slot[slotHeaderSize:]...), p.data[tail:tail+tailSize]...)
+	record := append(append(buffer[:0], slot[slotHeaderSize:]...), p.data[h.tail:h.tail+h.tailSize]...)
 	runtime.KeepAlive(p.Blob)
-	if crc32.Update(uint32(id), castagnoli, dst[start:]) != sum {
-		return nil, fmt.Errorf("the checksum of record %d does not match", id)
+	if err := h.check(id, record); err != nil {
+		return nil, err
 	}
-	return dst, nil
+	return record, nil
 }

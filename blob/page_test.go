@@ -112,17 +112,22 @@ func overwrite(t testing.TB, path string, data []byte) {
 }
 
 // wantRightOrCorrupt reads ids 0 to 9 of a page that holds the odd ones.
-func wantRightOrCorrupt(t *testing.T, p Page, damage string) {
+func wantRightOrCorrupt(t *testing.T, find func([]byte, int) ([]byte, error), damage string) {
 	t.Helper()
 	for id := range 10 {
 		want := testRecord(id)
 		if id%2 == 0 {
 			want = nil
 		}
-		if got, err := p.Find(nil, id); !errors.Is(err, ErrCorrupt) && (err != nil || !bytes.Equal(got, want)) {
+		if got, err := find(nil, id); !errors.Is(err, ErrCorrupt) && (err != nil || !bytes.Equal(got, want)) {
 			t.Fatalf("%s: id %d: got %q, %v", damage, id, got, err)
 		}
 	}
+}
+
+func wantPageRightOrCorrupt(t *testing.T, p Page, damage string) {
+	t.Helper()
+	wantRightOrCorrupt(t, p.Find, damage)
 	for i := range p.Len() {
 		if id, got, err := p.At(nil, i); !errors.Is(err, ErrCorrupt) && (err != nil || id != 2*i+1 || !bytes.Equal(got, testRecord(id))) {
 			t.Fatalf("%s: record %d: got %d %q, %v", damage, i, id, got, err)
@@ -153,14 +158,35 @@ func TestAnyDamageToAPageGivesTheRightRecordOrErrCorrupt(t *testing.T) {
 
 	for damage, data := range damaged(file.data) {
 		overwrite(t, d.join(file.Ref.Name()), data)
-		wantRightOrCorrupt(t, before, damage+", while mapped")
+		wantPageRightOrCorrupt(t, before, damage+", while mapped")
 		if p, err := NewDir(d.path, OS).LoadPage(file.Ref); err == nil {
-			wantRightOrCorrupt(t, p, damage)
+			wantPageRightOrCorrupt(t, p, damage)
 		} else if !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("%s: %v", damage, err)
 		}
+		wantRightOrCorrupt(t, func(buffer []byte, id int) ([]byte, error) { return d.ReadRecord(file.Ref, buffer, id) }, damage+", unmapped")
 		if err := d.Verify(file.Ref); !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("%s: Verify: %v", damage, err)
+		}
+	}
+}
+
+func TestReadRecordAgreesWithAMappedPage(t *testing.T) {
+	d := NewDir(t.TempDir(), OS)
+	var ids []int
+	for id := 3; id < 12_000; id += 3 { // The head is larger than the first read.
+		ids = append(ids, id)
+	}
+	file := paginate(ids, len(ids), testRecord)[0]
+	publish(t, d, file)
+	p, err := d.LoadPage(file.Ref)
+	check(t, err)
+	for id := 0; id < 12_010; id += 7 {
+		mapped, mappedErr := p.Find(nil, id)
+		read, readErr := d.ReadRecord(file.Ref, nil, id)
+		check(t, errors.Join(mappedErr, readErr))
+		if _, exists := slices.BinarySearch(ids, id); !bytes.Equal(read, mapped) || exists != bytes.Equal(read, testRecord(id)) {
+			t.Fatalf("id %d: read %q, and %q through the mapping", id, read, mapped)
 		}
 	}
 }
@@ -183,6 +209,11 @@ func FuzzPage(f *testing.F) {
 		}
 		if err != nil && !errors.Is(err, ErrCorrupt) {
 			t.Error(err)
+		} else if err == nil {
+			mapped, _ := p.Find(nil, 3)
+			if read, err := readRecord(bytes.NewReader(file.data), len(file.data), file.Ref, nil, 3); err == nil && !bytes.Equal(read, mapped) {
+				t.Errorf("read %q, and %q through the mapping", read, mapped)
+			}
 		}
 	})
 }

@@ -39,6 +39,7 @@ const (
 	limitMark = 16
 	wakeMark  = 15
 	lowMark   = 14
+	spareMark = 12 // below it, memory is plentiful
 )
 
 // New starts a policy over queues, which must not be in another. Call Stop to end it.
@@ -79,6 +80,17 @@ func (p *Policy) Settle() {
 	if used > at(wakeMark, limit) {
 		p.wakeBackground()
 	}
+}
+
+// HasRoom reports whether q can grow without bringing eviction closer for the
+// others, or is still within its share. It is for items that are only an aid.
+func (p *Policy) HasRoom(q *Queue) bool {
+	shares := 0
+	for _, q := range p.queues {
+		shares += q.share
+	}
+	used, limit := p.usage()
+	return used < at(spareMark, limit) || q.bytes.Load() < limit/int64(shares)*int64(q.share)
 }
 
 func at(mark, limit int64) int64 { return limit - limit/16*(limitMark-mark) }

@@ -35,6 +35,7 @@ func commands() []*cli.Command {
 		cleanCommand(),
 		generateCommand(),
 		benchCommand(),
+		stateCommand(),
 		completionCommand(),
 	}
 }

@@ -136,7 +136,7 @@ func (c *recordCursor) next() (id int, ok bool) {
 		c.rest, c.at = c.rest[1:], 0
 	}
 	if err == nil {
-		id, c.record, err = c.page.At(c.record[:0], c.at)
+		id, c.record, err = c.page.At(c.record, c.at)
 		c.at++
 	}
 	c.failed = err != nil
