@@ -131,7 +131,9 @@ func TestShutdownDoesNotRollPlayersBack(t *testing.T) {
 			})
 		}
 		started.Wait()
-		s.close()
+		signalled, signal := context.WithCancel(ctx)
+		signal()
+		check(t, s.Close(signalled))
 		playing.Wait()
 
 		for i, o := range joinAll(t, on.open(t, &game), len(owners)) {
@@ -207,8 +209,8 @@ func TestABatchIsNotHalfApplied(t *testing.T) {
 		check(t, gold.Set(ann, 100))
 		a.flush()
 
-		// The update has reached the database, or the insert has, but not both.
-		stalled := proxy.StallAt(map[string]string{"mysql": "REPLACE", "mongodb": "insert"}[c.Kind])
+		// The connection breaks after the first writes have reached the database.
+		stalled := proxy.StallAt(map[string]string{"mysql": c.CommitMarker(), "mongodb": "insert"}[c.Kind])
 		check(t, transfer(a.Store, ann, bob, 30))
 		flushed := make(chan error)
 		go func() { flushed <- a.Flush(ctx) }()

@@ -44,8 +44,8 @@ func (o Options) withDefaults() (Options, error) {
 		o.OnError = func(err error) { slog.Error("persist", "error", err) }
 	}
 	switch {
-	case o.SaveEvery < 0:
-		return o, errors.New("the option SaveEvery is negative")
+	case o.SaveEvery < time.Millisecond:
+		return o, errors.New("the option SaveEvery is shorter than a millisecond")
 	case o.MaxUnsaved < 0:
 		return o, errors.New("the option MaxUnsaved is negative")
 	case o.Lease < time.Second:

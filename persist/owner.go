@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/row"
@@ -191,6 +192,9 @@ func (s *Store) evict(o *owner) {
 	if s.owners[o.id] == o {
 		delete(s.owners, o.id)
 		delete(s.mailed, o)
+		if len(o.letters) > 0 {
+			s.arrived = slices.DeleteFunc(s.arrived, func(l letter) bool { return l.receipt.owner == o })
+		}
 		close(o.gone)
 	}
 }

@@ -137,9 +137,10 @@ func (w *writer) reload(ctx context.Context) error {
 	s := w.store
 	var q backend.Query
 	for _, v := range s.variables {
-		if v.kind == row.Global {
+		switch v.kind {
+		case row.Global:
 			q.Keys = append(q.Keys, row.Global.Key(v.name))
-		} else if v.kind == row.Keyed {
+		case row.Keyed:
 			q.Prefixes = append(q.Prefixes, row.Keyed.Prefix(v.name))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tempcache/tempcache/persist/backend"
@@ -64,7 +65,7 @@ func (w *writer) save(ctx context.Context) error {
 func (s *Store) takeCut() *cut {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	k := &cut{make([]entry, len(s.dirty)), s.leaving[:len(s.leaving):len(s.leaving)], len(s.trades), len(s.flushes)}
+	k := &cut{make([]entry, len(s.dirty)), slices.Clone(s.leaving), len(s.trades), len(s.flushes)}
 	for i, c := range s.dirty {
 		c.dirty = false
 		k.entries[i] = entry{cell: c, value: c.current()}

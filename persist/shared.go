@@ -122,7 +122,7 @@ type table[K comparable, T any] struct{ v *variable }
 func declareTable[K comparable, T any](schema *Schema, kind row.Kind, name string, fallback T, migrations []Migration) table[K, T] {
 	v := declare(schema, kind, name, fallback, migrations)
 	v.keyType = reflect.TypeFor[K]()
-	v.keyShape, _ = shape.Of(v.keyType) // Every Key can be stored.
+	v.keyShape = shape.OfKey(v.keyType)
 	return table[K, T]{v}
 }
 

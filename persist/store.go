@@ -223,7 +223,13 @@ var errStoreClosed = fmt.Errorf("the store is %w", ErrClosed)
 // Close saves everything, releases every owner and closes the backend. It waits
 // as [Store.Flush] does, and if it gives up it says what was not saved. The store
 // is closed either way: to wait out an outage, call Flush until it succeeds.
+//
+// A ctx that has already ended counts as one with no deadline, because it is
+// usually the one that told the server to shut down.
 func (s *Store) Close(ctx context.Context) error {
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
 	ctx, cancel := withDefaultDeadline(ctx, saveWait)
 	defer cancel()
 

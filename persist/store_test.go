@@ -123,6 +123,24 @@ func TestKeyedValuesAreListedAndDeleted(t *testing.T) {
 	})
 }
 
+// A Tier spells most of its values alike.
+type Tier int
+
+func (Tier) MarshalJSON() ([]byte, error) { return []byte("0"), nil }
+func (*Tier) UnmarshalJSON([]byte) error  { return nil }
+
+func TestAKeysOwnMarshalerCannotMergeKeys(t *testing.T) {
+	var schema persist.Schema
+	prices := persist.Keyed[Tier](&schema, "prices", map[Tier]int(nil))
+	on := topology{DB: testdb.New(t, "files")}
+	s := on.open(t, &schema)
+	check(t, prices.Set(s, 1, nil), prices.Set(s, 2, map[Tier]int{3: 30, 4: 40}))
+	s.close()
+	s = on.open(t, &schema)
+	equal(t, prices.Keys(s), []Tier{1, 2})
+	equal(t, must(prices.Get(s, 2)), map[Tier]int{3: 30, 4: 40})
+}
+
 func TestOperationsBuildOnTheCurrentValue(t *testing.T) {
 	var schema persist.Schema
 	count := persist.Global(&schema, "count", int8(125))

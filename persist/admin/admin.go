@@ -41,7 +41,7 @@ func query(path string) (q backend.Query, err error) {
 	p, err := row.ParsePath(path)
 	switch {
 	case err != nil:
-		return q, fmt.Errorf("%w %q: %w", ErrBadPath, path, err)
+		return q, fmt.Errorf("%w: %w", ErrBadPath, err) // It is not quoted: it may be a misplaced URL.
 	case p.Complete():
 		q.Keys = []string{p.String()}
 	default:

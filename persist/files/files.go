@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -170,16 +171,20 @@ func (s *store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 		return err
 	}
 
-	e := newEntry()
+	size := 0
 	for _, w := range writes {
-		switch {
-		case s.index.get(w.Key).revision != w.Expect:
+		if s.index.get(w.Key).revision != w.Expect {
 			return backend.ErrConflict
-		case len(e)+recordHeaderSize+len(w.Key)+len(w.Value) > maxEntry:
+		}
+		if size += recordHeaderSize + len(w.Key) + len(w.Value); size > maxEntry {
 			return fmt.Errorf("%s: the commit is larger than 1 GiB", s.path)
-		case w.Value == nil:
+		}
+	}
+	e := slices.Grow(newEntry(), size)
+	for _, w := range writes {
+		if w.Value == nil {
 			e = e.add(w.Key, 0, nil)
-		default:
+		} else {
 			e = e.add(w.Key, rev, w.Value)
 		}
 	}

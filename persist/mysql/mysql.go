@@ -36,8 +36,10 @@ var dialect = sqlstore.Dialect{
 	BeginWrite: []string{"START TRANSACTION"},
 	// Without the hint a small table is scanned, and so locked whole.
 	LockRows: "SELECT row_key, revision FROM " + sqlstore.Table + " FORCE INDEX (PRIMARY) WHERE row_key IN (%s) FOR UPDATE",
+	Replace:  "REPLACE INTO %s",
 	// From 1,000 items MariaDB turns a list into a join.
 	MaxRows:   500,
+	Pipelines: true,
 	Duplicate: func(err error) bool { return is(err, errDuplicate) },
 	Deadlock:  func(err error) bool { return is(err, errDeadlock, errRowChanged) },
 }
@@ -121,7 +123,7 @@ func parseDSN(dsn string) (cfg *mysql.Config, err error) {
 	cfg.Logger = &mysql.NopLogger{} // Errors are returned, and reported once.
 
 	// Escaping on this side saves two round trips a statement, and is sound in UTF-8.
-	cfg.InterpolateParams = true
+	cfg.InterpolateParams, cfg.MultiStatements = true, true
 	return cfg, cfg.Apply(mysql.Charset("utf8mb4", ""))
 }
 

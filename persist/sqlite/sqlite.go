@@ -31,6 +31,7 @@ var dialect = sqlstore.Dialect{
 	BeginRead:  []string{"BEGIN"},
 	BeginWrite: []string{"BEGIN IMMEDIATE"},
 	LockRows:   "SELECT row_key, revision FROM " + sqlstore.Table + " WHERE row_key IN (%s)",
+	Replace:    "INSERT INTO %s ON CONFLICT DO UPDATE SET revision = excluded.revision, value = excluded.value",
 	MaxRows:    50,
 	Duplicate: func(err error) bool {
 		e, ok := errors.AsType[*sqlite.Error](err)
@@ -51,7 +52,8 @@ func Open(ctx context.Context, path string) (backend.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := open(path, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)")
+	// The cache, in KiB, holds a large save's pages until it commits.
+	s, err := open(path, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)&_pragma=cache_size(-16384)")
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}

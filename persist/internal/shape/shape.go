@@ -79,6 +79,21 @@ func Of(t reflect.Type) (*Shape, error) {
 	return s, err
 }
 
+// OfKey returns the shape of a string or integer type as if it had no methods,
+// so that different keys are always spelled differently. Other types have none.
+func OfKey(t reflect.Type) *Shape {
+	switch zero := reflect.Zero(t); {
+	case zero.CanInt():
+		return &Shape{typ: t, kind: signed, flat: true, fixedSize: scalarSize}
+	case zero.CanUint():
+		return &Shape{typ: t, kind: unsigned, flat: true, fixedSize: scalarSize}
+	case t.Kind() == reflect.String:
+		return &Shape{typ: t, kind: text, flat: true}
+	default:
+		return nil
+	}
+}
+
 // A compiler remembers the shapes it has begun, for types that hold themselves.
 type compiler map[reflect.Type]*Shape
 
@@ -100,17 +115,13 @@ func (c compiler) fill(s *Shape, t reflect.Type) (err error) {
 		s.kind, s.flat = opaque, hasNoReferences(t)
 		return checkEmbedded(t)
 	}
-	switch zero := reflect.Zero(t); {
+	switch key := OfKey(t); {
+	case key != nil:
+		*s = *key
 	case t.Kind() == reflect.Bool:
 		s.kind, s.flat, s.fixedSize = boolean, true, scalarSize
-	case zero.CanInt():
-		s.kind, s.flat, s.fixedSize = signed, true, scalarSize
-	case zero.CanUint():
-		s.kind, s.flat, s.fixedSize = unsigned, true, scalarSize
-	case zero.CanFloat():
+	case reflect.Zero(t).CanFloat():
 		s.kind, s.flat = float, true
-	case t.Kind() == reflect.String:
-		s.kind, s.flat = text, true
 	case t.Kind() == reflect.Struct:
 		return c.fillRecord(s, t)
 	case t.Kind() == reflect.Map:
@@ -138,9 +149,10 @@ func (c compiler) fill(s *Shape, t reflect.Type) (err error) {
 
 func (c compiler) fillMapping(s *Shape, t reflect.Type) (err error) {
 	s.kind = mapping
-	s.key, err = c.shape(t.Key())
-	plain := s.key.kind == signed || s.key.kind == unsigned || s.key.kind == text
-	if err != nil || !plain && !marshalsText(t.Key()) {
+	if s.key = OfKey(t.Key()); marshalsText(t.Key()) {
+		s.key, err = c.shape(t.Key())
+	}
+	if err != nil || s.key == nil {
 		return fmt.Errorf("%s cannot be stored: a key must be a string or an integer, or have MarshalText and UnmarshalText", t)
 	}
 	s.elem, err = c.shape(t.Elem())

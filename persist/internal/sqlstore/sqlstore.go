@@ -23,7 +23,9 @@ type Dialect struct {
 	BeginRead  []string // starts a snapshot
 	BeginWrite []string
 	LockRows   string // a SELECT of row_key and revision that locks the rows; %s is the list of keys
+	Replace    string // an INSERT that overwrites; %s is the table, its columns and the values
 	MaxRows    int    // in one statement
+	Pipelines  bool   // several statements can be sent at once
 
 	Duplicate func(error) bool // an INSERT met an existing key
 	Deadlock  func(error) bool // the transaction was undone, and can be tried again
@@ -119,10 +121,11 @@ func (s *Store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 			inserts = append(inserts, w)
 		}
 	}
-	changes := slices.Concat(s.puts("INSERT", rev, inserts), s.puts("REPLACE", rev, updates))
+	changes := slices.Concat(s.puts("INSERT INTO %s", rev, inserts), s.puts(s.Dialect.Replace, rev, updates))
 	for keys := range slices.Chunk(deletes, s.Dialect.MaxRows) {
 		changes = append(changes, withKeys("DELETE FROM "+Table+" WHERE row_key IN (%s)", keys))
 	}
+	changes = s.pipeline(changes)
 
 	commit := func(conn *sql.Conn) error {
 		if err := s.checkRevisions(ctx, conn, checks); err != nil {
@@ -138,6 +141,23 @@ func (s *Store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 		return nil
 	}
 	return s.Wrap(retry.While(ctx, s.Dialect.Deadlock, func() error { return s.transact(ctx, s.Dialect.BeginWrite, commit) }))
+}
+
+// pipeline joins the statements of a small commit, to save round trips.
+func (s *Store) pipeline(statements []statement) []statement {
+	if !s.Dialect.Pipelines || len(statements) < 2 {
+		return statements
+	}
+	var texts []string
+	var args []any
+	size := 0
+	for _, st := range statements {
+		if size += st.size(); size > maxStatement {
+			return statements
+		}
+		texts, args = append(texts, st.text), append(args, st.args...)
+	}
+	return []statement{{strings.Join(texts, ";"), args}}
 }
 
 func (s *Store) checkRevisions(ctx context.Context, conn *sql.Conn, writes []backend.Write) error {
@@ -164,7 +184,7 @@ func (s *Store) checkRevisions(ctx context.Context, conn *sql.Conn, writes []bac
 	return nil
 }
 
-func (s *Store) puts(verb string, rev backend.Revision, writes []backend.Write) (puts []statement) {
+func (s *Store) puts(format string, rev backend.Revision, writes []backend.Write) (puts []statement) {
 	for len(writes) > 0 {
 		var args []any
 		n := 0
@@ -172,7 +192,7 @@ func (s *Store) puts(verb string, rev backend.Revision, writes []backend.Write) 
 			args = append(args, writes[n].Key, int64(rev), writes[n].Value)
 			size += len(writes[n].Key) + len(writes[n].Value)
 		}
-		puts = append(puts, statement{verb + " INTO " + Table + " (row_key, revision, value) VALUES " + list("(?,?,?)", n), args})
+		puts = append(puts, statement{fmt.Sprintf(format, Table+" (row_key, revision, value) VALUES "+list("(?,?,?)", n)), args})
 		writes = writes[n:]
 	}
 	return puts
@@ -210,6 +230,18 @@ func (s *Store) transact(ctx context.Context, begin []string, body func(*sql.Con
 type statement struct {
 	text string
 	args []any
+}
+
+func (st statement) size() (size int) {
+	for _, arg := range st.args {
+		switch arg := arg.(type) {
+		case string:
+			size += len(arg)
+		case []byte:
+			size += len(arg)
+		}
+	}
+	return size
 }
 
 type querier interface {

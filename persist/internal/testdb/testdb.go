@@ -81,7 +81,7 @@ func (db DB) Proxied(t testing.TB) (DB, *testenv.Proxy) {
 // CommitMarker is what a request to commit looks like on the wire.
 func (db DB) CommitMarker() string {
 	if db.Kind == "mysql" {
-		return "\x03COMMIT"
+		return "\x03COMMIT" // A query, and its text.
 	}
 	return "commitTransaction"
 }
