@@ -16,6 +16,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: example_test\.go # log.Fatal is how examples give up.
+        text: exitAfterDefer
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -75,12 +75,13 @@ func (t *Table[T]) miss(id int) (*record[T], error) {
 		}
 
 		r, size, err := t.read(b, id)
-		if err == nil && r != nil {
-			r = t.admit(b, r, size)
-		} else if err == nil {
-			err = &notFoundError{t.name, id, ErrNotFound}
-		} else {
+		switch {
+		case err != nil:
 			err = c.readFailed(c.ctx, b.generation, err, c.cfg.WaitForRepair && attempt < maxRepairWaits)
+		case r == nil:
+			err = &notFoundError{t.name, id, ErrNotFound}
+		default:
+			r = t.admit(b, r, size)
 		}
 		c.policy.Settle()
 		if r != nil {

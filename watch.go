@@ -64,7 +64,7 @@ func (w *watcher) findTargets(ctx context.Context) error {
 }
 
 func (w *watcher) run() {
-	defer w.events.Close()
+	defer w.events.Close() //nolint:errcheck // It only reads.
 	c := w.cache
 	timer := time.NewTimer(watchQuiet)
 	defer timer.Stop()

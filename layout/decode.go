@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -25,7 +26,7 @@ func (d *Decoder[T]) Decode(record []byte, v *T) (int, error) {
 		var buffer [2048]byte
 		text, err := d.schema.AppendJSON(buffer[:0], record)
 		own := bytes.Clone(text)
-		*(*json.RawMessage)(unsafe.Pointer(v)) = own[:len(own):len(own)]
+		*(*json.RawMessage)(unsafe.Pointer(v)) = slices.Clip(own)
 		return cap(own), err
 	}
 	if len(record) < d.schema.slotSize {
@@ -111,7 +112,7 @@ func (s *step) fill(v unsafe.Pointer, slot, record []byte) (allocated int, err e
 	case s.kind == reflect.String:
 		*(*string)(field) = string(data)
 	default:
-		*(*[]byte)(field) = bytes.Clone(data)[:len(data):len(data)]
+		*(*[]byte)(field) = slices.Clip(bytes.Clone(data))
 	}
 	return allocated + len(data), nil
 }
@@ -123,7 +124,7 @@ func (s *step) fillDefault(field unsafe.Pointer) (allocated int) {
 	case s.kind != reflect.Slice:
 		s.storeBits(field, s.bits)
 	case s.text != "":
-		*(*[]byte)(field) = []byte(s.text)[:len(s.text):len(s.text)]
+		*(*[]byte)(field) = slices.Clip([]byte(s.text))
 		return len(s.text)
 	}
 	return 0

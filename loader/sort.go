@@ -7,6 +7,7 @@ import (
 	"container/heap"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 )
@@ -92,10 +93,10 @@ func (s *sorter) each(ctx context.Context, yield func(row) error) error {
 				return err
 			}
 		}
-		switch err := first.next(); err { //nolint:errorlint // io.ReadFull returns io.EOF itself.
-		case nil:
+		switch err := first.next(); {
+		case err == nil:
 			heap.Fix(&runs, 0)
-		case io.EOF:
+		case errors.Is(err, io.EOF):
 			heap.Pop(&runs)
 		default:
 			return err

@@ -11,7 +11,7 @@ import (
 func statFile(path string) (fileState, error) {
 	var s unix.Stat_t
 	err := unix.Stat(path, &s)
-	for err == unix.EINTR { //nolint:errorlint // A system call's error is never wrapped.
+	for err == unix.EINTR {
 		err = unix.Stat(path, &s)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package main
 
 import (
 	"encoding/csv"
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func generate(csvDir, outDir string) error {
 		}
 	}
 
-	script := "-- The rows of npcs.csv and objects.csv. Made by `go generate`; edit those instead.\nSET NAMES utf8mb4;\n"
+	script := []byte("-- The rows of npcs.csv and objects.csv. Made by `go generate`; edit those instead.\nSET NAMES utf8mb4;\n")
 	for _, table := range []string{"npcs", "objects"} {
 		text, err := os.ReadFile(filepath.Join(csvDir, table+".csv"))
 		if err != nil {
@@ -36,7 +37,7 @@ func generate(csvDir, outDir string) error {
 			return err
 		}
 		columns := loader.StockColumns(table)
-		script += "\n" + worldfile.CreateTable(table, columns) + ";\n\n" + worldfile.Insert(table, columns, rows[1:]) + ";\n"
+		script = fmt.Appendf(script, "\n%s;\n\n%s;\n", worldfile.CreateTable(table, columns), worldfile.Insert(table, columns, rows[1:]))
 	}
-	return os.WriteFile(filepath.Join(outDir, "world.sql"), []byte(script), 0o666)
+	return os.WriteFile(filepath.Join(outDir, "world.sql"), script, 0o666)
 }

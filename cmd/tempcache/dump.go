@@ -32,14 +32,14 @@ func dump(c *cli.Context, cache *tempcache.Cache) error {
 	out := bufio.NewWriterSize(c.App.Writer, 64<<10)
 	printLine := func(line []byte) bool {
 		_, _ = out.Write(line) // The writer keeps its first error.
-		return out.WriteByte('\n') == nil && c.Context.Err() == nil
+		return out.WriteByte('\n') == nil && c.Err() == nil
 	}
 	if part == "maps" {
 		err = eachMap(cache, printLine)
 	} else {
 		err = eachRecord(cache, part, printLine)
 	}
-	return cmp.Or(out.Flush(), err, c.Context.Err())
+	return cmp.Or(out.Flush(), err, c.Err())
 }
 
 func eachMap(cache *tempcache.Cache, yield func([]byte) bool) error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -71,7 +72,7 @@ func TestEveryCommandsHelpHasAnExampleAndNoPassword(t *testing.T) {
 	var visit func(path []string, commands []*cli.Command)
 	visit = func(path []string, commands []*cli.Command) {
 		for _, command := range commands {
-			path := append(path[:len(path):len(path)], command.Name)
+			path := append(slices.Clip(path), command.Name)
 			help := output(t, 0, append(path, "--help")...)
 			if _, example, _ := strings.Cut(help, "Example"); !strings.Contains(example, "tempcache "+strings.Join(path, " ")) || strings.Contains(help, "hunter2") {
 				t.Errorf("%v:\n%s", path, help)

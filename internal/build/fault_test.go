@@ -45,11 +45,11 @@ func (f *faultyFS) fault(operation string) error {
 	return &os.PathError{Op: operation, Path: "_temp", Err: syscall.ENOSPC}
 }
 
-func (f *faultyFS) do(operation string, real func() error) error {
+func (f *faultyFS) do(operation string, perform func() error) error {
 	if err := f.fault(operation); err != nil {
 		return err
 	}
-	return real()
+	return perform()
 }
 
 func (f *faultyFS) MkdirAll(dir string) error {

@@ -108,9 +108,9 @@ func (c *Chart) Area(label string, times, values []float64, format func(float64)
 		peak = max(peak, v)
 	}
 	top, bottom := c.y+10, c.y+10+height
-	path := fmt.Sprintf("M%d %.1f", plotLeft, bottom)
+	path := fmt.Appendf(nil, "M%d %.1f", plotLeft, bottom)
 	for i, v := range values {
-		path += fmt.Sprintf("L%.1f %.1f", plotLeft+(plotRight-plotLeft)*times[i]/end, bottom-height*v/peak)
+		path = fmt.Appendf(path, "L%.1f %.1f", plotLeft+(plotRight-plotLeft)*times[i]/end, bottom-height*v/peak)
 	}
 	c.line(plotLeft, top, plotRight, top, "grid")
 	c.add(`<path d="%sV%.1fZ" class="area"/>`, path, bottom)
