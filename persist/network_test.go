@@ -327,6 +327,18 @@ func TestAPausedServerCannotWriteAfterTheStoreIsTakenOver(t *testing.T) {
 	})
 }
 
+func TestAServerStopsIfTheDatabaseForgetsItsCommits(t *testing.T) {
+	clusters(t, func(t *testing.T, c cluster) {
+		s, _ := c.start()
+		ann, laggingReplica := s.join("ann"), rowsOf(t, c.DB, "server/")
+		check(t, gold.Set(ann, 1))
+		s.flush()
+		put(t, c.DB, laggingReplica)
+		check(t, gold.Set(ann, 2))
+		is(t, s.Flush(ctx), persist.ErrDiscarded)
+	})
+}
+
 func TestAnEditBehindAServersBackIsReported(t *testing.T) {
 	clusters(t, func(t *testing.T, c cluster) {
 		for network, want := range map[bool]int{false: 1, true: 2} {

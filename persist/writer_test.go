@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/persist"
 	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/testdb"
@@ -172,4 +173,20 @@ func TestOneServerRidesOutADatabaseOutageLongerThanItsLease(t *testing.T) {
 		}
 		equal(t, must(gold.Peek(ctx, s.Store, "ann")), 104)
 	})
+}
+
+func TestADatabaseCrashLosesNothing(t *testing.T) {
+	t.Parallel()
+	mysql := testenv.OwnMySQL(t)
+	s := topology{DB: testdb.DB{URL: "mysql:" + mysql.NewDatabase(t)}}.open(t, &game)
+	ann, bob := s.join("ann"), s.join("bob")
+	check(t, gold.Set(ann, 1))
+	s.flush()
+	mysql.Kill()
+	check(t, gold.Set(bob, 2))
+	eventually(t, "the crash is reported", func() bool { return s.reported() != nil })
+	check(t, mysql.Restart())
+	s.flush()
+	equal(t, savedGold(s, "ann", "bob"), []int{1, 2})
+	s.close()
 }

@@ -79,7 +79,10 @@ func Parse(name string, r io.Reader) ([]Record, error) {
 	lines := map[string]int{}
 	for line := 1; ; {
 		rest := bytes.TrimLeft(data, " \t\r\n")
-		if line += bytes.Count(data[:len(data)-len(rest)], []byte("\n")); len(rest) == 0 {
+		line += bytes.Count(data[:len(data)-len(rest)], []byte("\n"))
+		if len(rest) == 0 && len(records) == 0 {
+			return nil, fmt.Errorf("%s: there are no records; did the export fail?", name)
+		} else if len(rest) == 0 {
 			return records, nil
 		}
 		record, length, err := parseRecord(rest)
@@ -100,7 +103,10 @@ func parseRecord(data []byte) (r Record, length int, err error) {
 	}
 	d := json.NewDecoder(bytes.NewReader(data))
 	d.DisallowUnknownFields()
-	if err := d.Decode(&r); errors.Is(err, io.ErrUnexpectedEOF) {
+	err = d.Decode(&r)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return r, 0, fmt.Errorf(`%q is a JSON %.40s: "version" is a whole number, and "key" and "raw" are strings`, wrong.Field, wrong.Value)
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		return r, 0, errors.New("the file ends in the middle of this record")
 	} else if err != nil {
 		return r, 0, err

@@ -50,6 +50,7 @@ var badRecords = map[string]string{
 	`{"key":"global/a",}`:                    "f:4: invalid character '}'",
 	`{"key":"global/a","value":1}`:           `f:4: global/a: "version" is missing`,
 	`{"key":"global/a","version":1}`:         `f:4: global/a: "value" is missing`,
+	`{"key":"global/a","version":"1"}`:       `f:4: "version" is a JSON string`,
 	`{"key":"global/a","vaule":1}`:           `f:4: json: unknown field "vaule"`,
 	`{"key":"global/a","raw":"","value":1}`:  `f:4: global/a: give either "raw"`,
 	`{"key":"server/a","raw":""}`:            `f:4: key "server/a": a key is global/NAME`,
