@@ -34,6 +34,7 @@ type buckets[T any] struct {
 
 const (
 	minBuckets = 16
+	golden     = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
 
 	// hotSetOverhead is what a record's share of the slots comes to: four pointers, when they have just doubled.
 	hotSetOverhead = 32
@@ -41,15 +42,16 @@ const (
 
 // home spreads ids by Fibonacci hashing, under which a run of ids hardly ever collides.
 func (b *buckets[T]) home(id int) uint {
-	return uint(uint64(id) * 0x9e3779b97f4a7c15 >> (b.shift & 63))
+	return uint(uint64(id) * golden >> (b.shift & 63))
 }
 
 func (b *buckets[T]) next(i uint) uint { return (i + 1) & uint(len(b.slots)-1) }
 
 func (h *hotSet[T]) find(id int) *record[T] {
+	// home and next are written out, so that the compiler inlines this.
 	b := h.buckets.Load()
-	for i := b.home(id); ; i = b.next(i) {
-		if r := b.slots[i].Load(); r == nil || int(r.id) == id {
+	for i := uint64(id) * golden >> (b.shift & 63); ; i++ {
+		if r := b.slots[i&uint64(len(b.slots)-1)].Load(); r == nil || int(r.id) == id {
 			return r
 		}
 	}

@@ -31,18 +31,28 @@ type Table[T any] struct {
 // only if the record is not in memory or T has slices or pointers to copy.
 // If there is no such record, the error is ErrNotFound.
 func (t *Table[T]) Get(id int) (v T, err error) {
+	p, err := t.source(id, &v)
+	return *p, err
+}
+
+// source returns what Get copies: the hot record, or scratch if T has lists. The
+// split keeps Get small enough to inline, so a record is copied once, not twice.
+func (t *Table[T]) source(id int, scratch *T) (*T, error) {
 	r := t.hot.find(id)
 	if r != nil {
 		r.Touch()
-	} else if r, err = t.miss(id); err != nil {
-		return v, err
+	} else {
+		var err error
+		if r, err = t.miss(id); err != nil {
+			return scratch, err
+		}
 	}
 	if t.unshare == nil {
-		return r.value, nil
+		return &r.value, nil
 	}
-	v = r.value
-	t.unshare.Unshare(&v)
-	return v, nil
+	*scratch = r.value
+	t.unshare.Unshare(scratch)
+	return scratch, nil
 }
 
 // Shared is Get without the copy. The record stays valid for ever, and must not be changed.
