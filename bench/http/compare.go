@@ -25,7 +25,7 @@ type contender struct {
 }
 
 // compare gives every contender the same records, as the same JSON.
-func compare(ctx context.Context, service *server, rounds int, each time.Duration) error {
+func compare(ctx context.Context, w workshop, service *server, rounds int, each time.Duration) error {
 	var ids, keys []string
 	values := map[string][]byte{}
 	for i := range batchSize {
@@ -36,9 +36,12 @@ func compare(ctx context.Context, service *server, rounds int, each time.Duratio
 		}
 		ids, keys, values["object:"+id] = append(ids, id), append(keys, "object:"+id), record
 	}
-	bare := startBare(values[keys[0]])
-	defer bare.Close()
-	redis, err := startRedis(values)
+	bare, err := w.startBare(values[keys[0]])
+	if err != nil {
+		return err
+	}
+	defer bare.Kill()
+	redis, err := w.startRedis(values)
 	if err != nil {
 		return err
 	}
@@ -53,7 +56,7 @@ func compare(ctx context.Context, service *server, rounds int, each time.Duratio
 		}}
 	}
 	var (
-		ceiling = overHTTP("bare net/http", 1, bare.URL+"/v1/objects/"+ids[0])
+		ceiling = overHTTP("bare net/http", 1, bare.url("/v1/objects/"+ids[0]))
 		single  = overHTTP("tempcache, one object", 1, service.url("/v1/objects/"+ids[0]))
 		get     = fromRedis("Redis GET", "GET", keys[0])
 		batch   = overHTTP("tempcache, batch of 100", batchSize, service.url("/v1/objects?ids="+strings.Join(ids, ",")))

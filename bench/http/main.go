@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -54,18 +53,19 @@ func run(ctx context.Context, rounds int, each, soakFor time.Duration) error {
 	}
 	defer os.RemoveAll(dir)
 
-	data := filepath.Join(dir, "world")
-	if err := world.Write(ctx, data, "", nil); err != nil {
+	w := workshop(dir)
+	data := w.path("world")
+	if err := errors.Join(w.build(ctx), world.Write(ctx, data, "", nil)); err != nil {
 		return err
 	}
-	service, err := startService(ctx, dir, data)
+	service, err := w.startService(data)
 	if err != nil {
 		return err
 	}
 	defer service.Kill()
 
 	if rounds > 0 {
-		err = compare(ctx, service, rounds, each)
+		err = compare(ctx, w, service, rounds, each)
 	}
 	if soakFor > 0 && ctx.Err() == nil {
 		err = errors.Join(err, soak(ctx, service, data, soakFor))

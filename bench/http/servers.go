@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -24,21 +22,26 @@ type server struct {
 func (s *server) address() string        { return net.JoinHostPort("127.0.0.1", s.port) }
 func (s *server) url(path string) string { return "http://" + s.address() + path }
 
+// A workshop is a temporary folder for the programs, their logs and the world.
+type workshop string
+
+func (w workshop) path(name string) string { return filepath.Join(string(w), name) }
+
+func (w workshop) build(ctx context.Context) error {
+	const module = "github.com/tempcache/tempcache"
+	_, err := output(ctx, "go", "build", "-o", string(w), module+"/cmd/tempcache", module+"/bench/http/bare")
+	return err
+}
+
 // start runs the command that it is given for a free port, and waits until the port answers.
-func start(command func(s *server) []string) (*server, error) {
+func (w workshop) start(command func(s *server) []string) (*server, error) {
 	port, err := testenv.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	logDir, err := os.MkdirTemp("", "tempcache-http-log-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(logDir) // The log is wanted only if the server does not start.
-
 	s := &server{port: strconv.Itoa(port)}
 	args := command(s)
-	s.Process, err = testenv.StartProcess(logDir, func() error {
+	s.Process, err = testenv.StartProcess(string(w), func() error {
 		conn, err := net.Dial("tcp", s.address())
 		if err != nil {
 			return err
@@ -48,30 +51,21 @@ func start(command func(s *server) []string) (*server, error) {
 	return s, err
 }
 
-// startService builds the command into dir and serves data. Its flags win over
-// TEMPCACHE_* variables that might point it at a real world.
-func startService(ctx context.Context, dir, data string) (*server, error) {
-	program := filepath.Join(dir, "tempcache")
-	if _, err := output(ctx, "go", "build", "-o", program, "github.com/tempcache/tempcache/cmd/tempcache"); err != nil {
-		return nil, err
-	}
-	return start(func(s *server) []string {
-		return []string{program, "serve", "--data", data, "--listen", s.address(), "--budget", budget, "--mysql=", "--maps=", "--temp=", "--token="}
+// startService has empty flags, which win over TEMPCACHE_* variables that might point at a real world.
+func (w workshop) startService(data string) (*server, error) {
+	return w.start(func(s *server) []string {
+		return []string{w.path("tempcache"), "serve", "--data", data, "--listen", s.address(), "--budget", budget, "--mysql=", "--maps=", "--temp=", "--token="}
 	})
 }
 
-// startBare serves body and does nothing else, which is the most that net/http can do.
-func startBare(body []byte) *httptest.Server {
-	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(body) // wrk counts the failures.
-	}))
+func (w workshop) startBare(body []byte) (*server, error) {
+	return w.start(func(s *server) []string { return []string{w.path("bare"), s.address(), string(body)} })
 }
 
 // startRedis returns a server that holds these values and saves nothing.
-func startRedis(values map[string][]byte) (*server, error) {
-	s, err := start(func(s *server) []string {
-		return []string{"redis-server", "--bind", "127.0.0.1", "--port", s.port, "--save", "", "--dbfilename", "tempcache-bench-none.rdb"}
+func (w workshop) startRedis(values map[string][]byte) (*server, error) {
+	s, err := w.start(func(s *server) []string {
+		return []string{"redis-server", "--bind", "127.0.0.1", "--port", s.port, "--save", "", "--dir", string(w)}
 	})
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ const (
 
 // A guard decides who may make a request.
 type guard struct {
+	listen      string
 	loopback    bool            // whether only this machine can connect
 	hosts       map[string]bool // by hostName
 	token       []byte          // hashed, so that comparing it does not reveal its length; nil for none
@@ -26,7 +27,7 @@ type guard struct {
 }
 
 func newGuard(cfg Config, loopback bool) *guard {
-	g := &guard{loopback: loopback, hosts: map[string]bool{}}
+	g := &guard{listen: cfg.Listen, loopback: loopback, hosts: map[string]bool{}}
 	names := append([]string{"localhost", cfg.Listen}, cfg.Hosts...)
 	if machine, err := os.Hostname(); err == nil && !loopback {
 		names = append(names, machine)
@@ -60,6 +61,9 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) error {
 // isOurs stops DNS rebinding, in which a site points its own name at the service
 // so that a visitor's browser will read it. An address cannot be repointed.
 func (g *guard) isOurs(host string) bool {
+	if host == g.listen { // Nearly always, so it is not worth parsing.
+		return true
+	}
 	name := hostName(host)
 	if g.hosts[name] || name == "" { // Only HTTP/1.0 clients send none.
 		return true

@@ -58,12 +58,12 @@ func (s *service) getTiles(w http.ResponseWriter, r *http.Request, q query) erro
 	if err != nil {
 		return err
 	}
-	return s.getMap(asPNG(func(m *tempcache.Map) (image.Image, error) {
+	return s.getMap(s.drawing, asPNG(func(m *tempcache.Map) (image.Image, error) {
 		return picture.Tiles(m, picture.Scale(m, pixels)), nil
 	}))(w, r, q)
 }
 
-func (s *service) getMap(format mapFormat) handler {
+func (s *service) getMap(queue semaphore, format mapFormat) handler {
 	return func(w http.ResponseWriter, r *http.Request, q query) error {
 		id, err := parseID(r.PathValue("id"))
 		if err == nil && !q.peek {
@@ -75,7 +75,7 @@ func (s *service) getMap(format mapFormat) handler {
 
 		var body []byte
 		var answered bool
-		err = s.rendering.do(r.Context(), func() error {
+		err = queue.do(r.Context(), func() error {
 			return s.readMap(id, func(m *tempcache.Map) (err error) {
 				if answered = notModified(w, r, mapHash(m)); !answered {
 					body, err = format.render(m)

@@ -26,10 +26,15 @@ var (
 	revalidate = headerValue{"no-cache"}
 )
 
+// net/http works out the length of a body this small by itself, and faster. A longer one it would send in chunks.
+const bufferedBytes = 2048
+
 func send(w http.ResponseWriter, status int, contentType headerValue, body []byte) {
 	h := w.Header()
 	h["Content-Type"], h["X-Content-Type-Options"], h["Cache-Control"] = contentType, noSniff, revalidate
-	h["Content-Length"] = headerValue{strconv.Itoa(len(body))}
+	if len(body) > bufferedBytes {
+		h["Content-Length"] = headerValue{strconv.Itoa(len(body))}
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // If the client has gone, there is nobody to tell.
 }

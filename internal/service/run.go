@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,12 @@ const (
 	drainTimeout = 8 * time.Second // Docker kills after 10.
 
 	maxHeaderBytes = 32 << 10 // leaves room for a full batch of the longest ids
+
+	// With a small world, net/http's garbage starts a collection every thousand
+	// requests, which costs about a tenth of the throughput. Go has no setting for
+	// a least heap, and a higher GOGC would multiply a large one. So the heap gets
+	// this much ballast, which is never touched and so is not resident itself.
+	ballastBytes = 8 << 20
 )
 
 // ErrConfig marks an error of [Run] that is a mistake in its [Config].
@@ -49,6 +56,9 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrConfig, err)
 	}
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
+
 	s, err := open(ctx, cfg.Cache, newGuard(cfg, address.IP.IsLoopback()))
 	if err != nil {
 		if ctx.Err() != nil {

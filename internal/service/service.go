@@ -28,8 +28,11 @@ type service struct {
 	mux     *http.ServeMux
 	started time.Time
 
-	tables    sync.Map  // of *recordTable, by name
-	rendering semaphore // a large map's picture takes a core and tens of megabytes
+	tables sync.Map // of *recordTable, by name
+
+	// Rendering a large map takes a core and tens of megabytes. Pictures have a
+	// queue of their own, so that a game's reads do not wait behind them.
+	encoding, drawing semaphore
 
 	recordHits hitCounter
 	history    history
@@ -41,7 +44,8 @@ type service struct {
 func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err error) {
 	s = &service{
 		log: cmp.Or(cfg.Logger, slog.Default()), guard: g, mux: http.NewServeMux(), started: time.Now(),
-		rendering: make(semaphore, runtime.GOMAXPROCS(0)), checker: checker{running: make(semaphore, 1)},
+		encoding: make(semaphore, runtime.GOMAXPROCS(0)), drawing: make(semaphore, runtime.GOMAXPROCS(0)),
+		checker: checker{running: make(semaphore, 1)},
 	}
 	m := newMetrics(s.stats)
 	cfg.OnMiss, cfg.OnReload = m.observeLoad, s.noteReload
@@ -50,9 +54,9 @@ func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err 
 	}
 
 	s.get("/v1/maps", s.listMaps)
-	s.get("/v1/maps/{id}", s.getMap(asJSON), "peek")
-	s.get("/v1/maps/{id}/blob", s.getMap(asBlob), "peek")
-	s.get("/v1/maps/{id}/image.png", s.getMap(asSheet), "peek")
+	s.get("/v1/maps/{id}", s.getMap(s.encoding, asJSON), "peek")
+	s.get("/v1/maps/{id}/blob", s.getMap(s.encoding, asBlob), "peek")
+	s.get("/v1/maps/{id}/image.png", s.getMap(s.drawing, asSheet), "peek")
 	s.get("/v1/maps/{id}/tiles.png", s.getTiles, "peek", "pixels")
 	s.get("/v1/tables", s.listTables)
 	s.get("/v1/{table}", s.getRecords, "ids", "peek", "from", "limit", "name")
