@@ -3,7 +3,6 @@ package tempcache
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/tempcache/tempcache/layout"
@@ -99,7 +98,9 @@ func (t *Table[T]) pause(changes Changes, closing bool) {
 	t.mu.Lock()
 	diff := changes.Tables[t.name]
 	if diff.All || closing {
-		t.outdated = slices.Collect(t.hot.clear().all())
+		for r := range t.hot.clear().all() {
+			t.outdated = append(t.outdated, r)
+		}
 		return
 	}
 	for _, ids := range [][]int{diff.Changed, diff.Removed} {
@@ -117,9 +118,5 @@ func (t *Table[T]) resume(next any) (finish func()) {
 	t.binding, _ = next.(*binding[T])
 	t.outdated = nil
 	t.mu.Unlock()
-	return func() {
-		for _, r := range outdated {
-			t.cache.recordQueue.Remove(r)
-		}
-	}
+	return func() { t.cache.recordQueue.Remove(outdated...) }
 }

@@ -14,7 +14,7 @@ import (
 // A mapSlot is what the cache knows about one map id, across reloads. Pins
 // count here, so they outlast any one version of the map.
 type mapSlot struct {
-	evict.Entry
+	evict.PinEntry
 	cache *Cache
 	id    int
 

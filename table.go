@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/tempcache/tempcache/blob"
+	"github.com/tempcache/tempcache/evict"
 	"github.com/tempcache/tempcache/layout"
 )
 
@@ -24,7 +26,7 @@ type Table[T any] struct {
 	_        [64]byte   // keeps what misses write off the cache line that hits read
 	mu       sync.Mutex // guards binding and changes to hot
 	binding  *binding[T]
-	outdated []*record[T] // between pause and resume
+	outdated []evict.Item // between pause and resume
 }
 
 // Get returns a record that is the caller's own, lists included. It allocates
@@ -146,10 +148,10 @@ func (r *record[T]) Evict() {
 	r.table.hot.remove(r)
 }
 
-// recordCost allows for Go's allocator, which rounds sizes up by as much as an eighth.
+// recordCost asks Go's allocator, which rounds sizes up.
 func recordCost[T any]() int {
 	size := int(reflect.TypeFor[record[T]]().Size())
-	return size + size/8 + hotSetOverhead
+	return cap(slices.Grow([]byte(nil), size)) + hotSetOverhead
 }
 
 // All returns every record in id order, each the caller's own. An error ends

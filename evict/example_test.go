@@ -8,7 +8,7 @@ import (
 )
 
 type room struct {
-	evict.Entry
+	evict.PinEntry
 	name string
 }
 

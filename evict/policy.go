@@ -46,7 +46,6 @@ const (
 func New(budget int64, queues ...*Queue) *Policy {
 	p := &Policy{budget: budget, queues: queues, wake: make(chan struct{}, 1), stop: make(chan struct{})}
 	for _, q := range queues {
-		q.wake = p.wakeBackground
 		if q.period > 0 {
 			p.background.Go(func() { p.sweepLoop(q) })
 		}
@@ -78,7 +77,10 @@ func (p *Policy) Settle() {
 		p.reclaim(limitMark)
 	}
 	if used > at(wakeMark, limit) {
-		p.wakeBackground()
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -94,13 +96,6 @@ func (p *Policy) HasRoom(q *Queue) bool {
 }
 
 func at(mark, limit int64) int64 { return limit - limit/16*(limitMark-mark) }
-
-func (p *Policy) wakeBackground() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
 
 // usage returns the unpinned bytes and the limit on them. When pins fill the
 // budget, the rest still get a sixteenth of it, or every read would be a miss.
@@ -124,7 +119,7 @@ func (p *Policy) reclaimBatch(mark int64) (more bool) {
 	defer p.reclaiming.Unlock()
 	used, limit := p.usage()
 	excess := used - at(mark, limit)
-	return excess > 0 && p.greediest().evictOldest(excess)
+	return excess > 0 && p.greediest().evictOldest(excess, Budget) > 0
 }
 
 // greediest returns the queue that is furthest over its share. Any queue may
@@ -132,7 +127,7 @@ func (p *Policy) reclaimBatch(mark int64) (more bool) {
 func (p *Policy) greediest() (worst *Queue) {
 	most := -1.0
 	for _, q := range p.queues {
-		if load := float64(q.bytes.Load()-q.pinnedBytes.Load()) / float64(q.share); load > most {
+		if load := float64(q.unpinnedBytes()) / float64(q.share); load > most {
 			worst, most = q, load
 		}
 	}
@@ -143,9 +138,6 @@ func (p *Policy) reclaimLoop() {
 	for {
 		select {
 		case <-p.wake:
-			for _, q := range p.queues {
-				q.emptyInbox()
-			}
 			if used, limit := p.usage(); used > at(wakeMark, limit) {
 				p.reclaim(lowMark)
 			}

@@ -40,15 +40,16 @@ func zipf(l *lab) {
 			return sum
 		}}
 	}
+	var samples []store // All stay alive, so that none is freed while the next is weighed.
 	capacity := func(fill func([]object) store) int {
 		sample, before := objects[:len(objects)/10], liveHeap()
-		filled := fill(sample)
+		samples = append(samples, fill(sample))
 		const name = 24 // bytes; the sample's names are shared, and a loaded one is not
-		defer runtime.KeepAlive(filled)
 		return int(cfg.Budget) / (max(liveHeap()-before, 0)/len(sample) + name)
 	}
 	inLRU := must(lru.New[int, object](capacity(lruStore)))
 	inOtter := otter.Must(&otter.Options[int, object]{MaximumSize: capacity(otterStore)})
+	runtime.KeepAlive([]any{samples, objects, popularity})
 	stores := []store{
 		ours,
 		overBolt("golang-lru over bbolt", inLRU.Get, func(id int, o object) { inLRU.Add(id, o) }),
