@@ -111,3 +111,18 @@ func BenchmarkZone(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkMissOverBudget has no room for the pages, so its records are read without mapping them.
+func BenchmarkMissOverBudget(b *testing.B) {
+	const count = 1_000_000
+	dir := b.TempDir()
+	wantIs(b, bench.World{Objects: count}.Write(b.Context(), dir, "", nil), nil)
+	table := must(tempcache.Bind[tempcache.Object](open(b, tempcache.Config{Dir: dir, Budget: 8 << 20}), "objects"))(b)
+	for range count / 10 {
+		must(table.Get(1 + rand.IntN(count)))(b)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		objectSink, _ = table.Get(1 + rand.IntN(count))
+	}
+}

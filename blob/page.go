@@ -27,8 +27,9 @@ const (
 type index struct {
 	ids       []byte
 	firstID   int
-	firstSlot int // its offset in the file
-	slotSize  int // with its header
+	dense     bool // the ids have no gaps
+	firstSlot int  // its offset in the file
+	slotSize  int  // with its header
 }
 
 func readIndex(head []byte, fileSize int) (index, error) {
@@ -40,7 +41,9 @@ func readIndex(head []byte, fileSize int) (index, error) {
 	if pageHeadSize+4*count > uint64(len(head)) || count > uint64(fileSize-firstSlot)/slotSize {
 		return index{}, errCutShort
 	}
-	return index{head[pageHeadSize:][:4*count], int(le.Uint32(head[pageHeadSize:])), firstSlot, int(slotSize)}, nil
+	x := index{ids: head[pageHeadSize:][:4*count], firstID: int(le.Uint32(head[pageHeadSize:])), firstSlot: firstSlot, slotSize: int(slotSize)}
+	x.dense = count > 0 && x.id(x.Len()-1)-x.firstID == x.Len()-1
+	return x, nil
 }
 
 // Len returns the number of records.
@@ -50,8 +53,8 @@ func (x *index) id(i int) int { return int(le.Uint32(x.ids[4*i:])) }
 
 // find returns the position of the record with this id.
 func (x *index) find(id int) (int, bool) {
-	if i := id - x.firstID; uint(i) < uint(x.Len()) && x.id(i) == id { // Unless the ids have gaps.
-		return i, true
+	if x.dense { // This spares a cache miss. The record's CRC vouches for its id.
+		return id - x.firstID, uint(id-x.firstID) < uint(x.Len())
 	}
 	return sort.Find(x.Len(), func(i int) int { return id - x.id(i) })
 }
