@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"runtime"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -10,7 +12,8 @@ import (
 )
 
 // zipf reads far more than fits. The libraries get as many entries as fit in the
-// same bytes, and load their misses from bbolt, whose mapping is not counted.
+// same bytes, and load their misses from bbolt. Its mapping is resident on top of
+// that, so tempcache also runs with the file's size added to its budget.
 func zipf(l *lab) {
 	w := l.usualWorld()
 	objects, cfg := objectsOf(w), l.inCSV(w)
@@ -20,10 +23,18 @@ func zipf(l *lab) {
 	each := l.scaled(500_000)
 	reads := newScript(objects, (rounds+2)*each, func() int { return popularity[rank.Uint64()] })
 
-	cache, disk := offline(cfg), boltStore(l.newDir(), objects)
-	ours := tempcacheStore(cache)
-	defer closeAll(ours, disk)
-	misses := map[string]func() uint64{us: func() uint64 { return cache.Stats().Records.Loads }}
+	dir := l.newDir()
+	cache, disk := offline(cfg), boltStore(dir, objects)
+	larger := cfg
+	larger.Budget += must(os.Stat(filepath.Join(dir, "bolt"))).Size()
+	largerCache := offline(larger)
+	ours, oursLarger := tempcacheStore(cache), tempcacheStore(largerCache)
+	oursLarger.name += " in " + mebibytes(larger.Budget)
+	defer closeAll(ours, oursLarger, disk)
+	misses := map[string]func() uint64{
+		ours.name:       func() uint64 { return cache.Stats().Records.Loads },
+		oursLarger.name: func() uint64 { return largerCache.Stats().Records.Loads },
+	}
 	overBolt := func(name string, get func(int) (object, bool), set func(int, object)) store {
 		var missed uint64
 		misses[name] = func() uint64 { return missed }
@@ -54,6 +65,7 @@ func zipf(l *lab) {
 		ours,
 		overBolt("golang-lru over bbolt", inLRU.Get, func(id int, o object) { inLRU.Add(id, o) }),
 		overBolt("otter over bbolt", inOtter.GetIfPresent, func(id int, o object) { inOtter.Set(id, o) }),
+		oursLarger,
 	}
 
 	var contenders []contender
