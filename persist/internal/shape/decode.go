@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 )
 
 type object = map[string]json.RawMessage
@@ -61,17 +62,31 @@ func (d *decoder) decode(s *Shape, data []byte, v reflect.Value, depth int) erro
 	}
 }
 
+// plainTypes have no methods. A type that has only an unmarshaler is written as
+// its underlying type, and so must be read as that too.
+var plainTypes = map[reflect.Kind]reflect.Type{
+	reflect.Bool:    reflect.TypeFor[bool](),
+	reflect.Float32: reflect.TypeFor[float32](),
+	reflect.Float64: reflect.TypeFor[float64](),
+	reflect.String:  reflect.TypeFor[string](),
+	reflect.Slice:   reflect.TypeFor[[]byte](),
+	reflect.Struct:  reflect.TypeFor[time.Time](),
+}
+
 func (s *Shape) decodeLeaf(data []byte, v reflect.Value) error {
-	v.SetZero()
-	err := json.Unmarshal(data, v.Addr().Interface())
-	switch {
-	case err == nil:
+	if s.kind == opaque {
+		v.SetZero()
+		if err := json.Unmarshal(data, v.Addr().Interface()); err != nil {
+			return fmt.Errorf("%w: %w", s.mismatch(data), err)
+		}
 		return nil
-	case s.kind == opaque:
-		return fmt.Errorf("%w: %w", s.mismatch(data), err)
-	default:
+	}
+	plain := reflect.New(plainTypes[v.Kind()])
+	if json.Unmarshal(data, plain.Interface()) != nil {
 		return s.mismatch(data)
 	}
+	v.Set(plain.Elem().Convert(s.typ))
+	return nil
 }
 
 func (d *decoder) decodeElements(s *Shape, data []byte, v reflect.Value, depth int) error {

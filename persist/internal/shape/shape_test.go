@@ -195,6 +195,34 @@ func TestTypesThatMarshalThemselves(t *testing.T) {
 	}
 }
 
+// These can be read from a configuration file, but do not write themselves.
+type (
+	Class   string
+	Percent float64
+	Switch  bool
+	Digest  []byte
+)
+
+func (*Class) UnmarshalText([]byte) error   { return errors.ErrUnsupported }
+func (*Percent) UnmarshalText([]byte) error { return errors.ErrUnsupported }
+func (*Switch) UnmarshalJSON([]byte) error  { return errors.ErrUnsupported }
+func (*Digest) UnmarshalText([]byte) error  { return errors.ErrUnsupported }
+
+func TestAnUnmarshalerAloneIsNotUsed(t *testing.T) {
+	type Settings struct {
+		Class  Class
+		Tax    Percent
+		PvP    Switch
+		Hash   Digest
+		Number json.Number
+	}
+	want := Settings{"mage", 0.5, true, Digest{1}, ""}
+	got, _, err := decode(t, string(encode(t, want)), Settings{})
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Error(err, diff)
+	}
+}
+
 func TestMissingFieldsTakeTheDefault(t *testing.T) {
 	fallback := Hero{
 		Level: 1, Pet: &Item{"cat", 1}, Bag: []Item{{"bread", 5}}, Slots: [2]*Item{nil, {"hat", 1}},
