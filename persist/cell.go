@@ -24,6 +24,7 @@ type cell struct {
 	err    error // why a shared row cannot be read
 
 	dirty  bool // listed in Store.dirty
+	wiped  bool // deleted since the last cut, so a new value inherits no unknown fields
 	void   bool // discarded
 	charge int  // its share of Store.unsaved, until it is saved and clean
 
@@ -165,7 +166,10 @@ func (s *Store) checkRoom(growth int) error {
 // put in c.
 func (s *Store) willWrite(c *cell, size int) {
 	if s.handlers[c.variable.index] != nil {
-		s.willChange(c)
+		s.willChange(c, s.chain)
+		if r := c.replica; r != nil && (!c.dirty || s.chain < r.chain) {
+			r.chain = s.chain
+		}
 	}
 	growth := c.growth(size)
 	c.charge += growth
@@ -208,15 +212,24 @@ type step struct {
 	cell   *cell
 	change change
 	next   value
+	holds  int  // about how many bytes change keeps alive
+	wipes  bool // it deletes the value, if only on the way
 }
 
-// A replica keeps each change until it is saved. One may hold a whole value.
+// logged is what it costs a replica to keep the change until it is saved.
 func (st step) logged() int {
-	if st.cell.replica == nil {
+	switch r := st.cell.replica; {
+	case r == nil:
 		return 0
+	case r.overwritten:
+		return overhead + st.holds + st.cell.size
+	default:
+		return overhead + st.holds
 	}
-	return overhead + st.next.size
 }
+
+// gain stands for the size of an Op's argument, which cannot be seen.
+func gain(old, next value) int { return max(0, next.size-old.size) }
 
 func (st step) growth() int { return st.cell.growth(st.next.size) + st.logged() }
 
@@ -224,10 +237,11 @@ func (st step) growth() int { return st.cell.growth(st.next.size) + st.logged() 
 func (s *Store) take(st step, t *trade) {
 	c := st.cell
 	if c.replica != nil {
-		s.remember(c, operation{st.change, t, st.logged()})
+		s.remember(c, operation{st.change, t, st.logged(), st.wipes})
 	}
 	s.willWrite(c, st.next.size)
 	c.assign(st.next)
+	c.wiped = c.wiped || st.wipes
 }
 
 // update applies ch to a value, in tx if that is not nil.
@@ -245,11 +259,12 @@ func (s *Store) update(tx *Tx, r ref, ch change) error {
 	if err := s.refuses(c); err != nil {
 		return err
 	}
-	next, err := ch(c.current())
+	old := c.current()
+	next, err := ch(old)
 	if err != nil {
 		return r.wrap(err)
 	}
-	st := step{c, ch, next}
+	st := step{c, ch, next, gain(old, next), !next.exists()}
 	if err := s.checkRoom(st.growth()); err != nil {
 		return err
 	}

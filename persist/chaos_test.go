@@ -88,7 +88,7 @@ func runChaos(t *testing.T, db testdb.DB) {
 		n.kill()
 	}
 	l.audit(t, takeOver(t, db))
-	t.Logf("seed %d: %d troubles, %d adds tried, %d confirmed", *seed, count, l.tried, l.confirmed)
+	t.Logf("seed %d: %d troubles, %s", *seed, count, l)
 }
 
 // revive restarts a server that met trouble while opening, as a supervisor would.

@@ -103,6 +103,9 @@ func (p *trader) play() {
 			return errors.Join(bank.Update(tx, pay(n)), gold.Update(tx.On(b), persist.Add(n)))
 		case 2:
 			return errors.Join(gold.Update(tx.On(b), pay(n)), grant.Send(tx, p.anyone(), n))
+		case 3: // Only the store's own check keeps two servers from both taking it.
+			all := must(bank.Get(tx))
+			return errors.Join(bank.Set(tx, 0), gold.Update(tx.On(b), persist.Add(all)))
 		}
 		return nil
 	})
@@ -134,6 +137,7 @@ func (p *trader) confirm(ctx context.Context, o *persist.Owner) {
 type ledger struct {
 	mu               sync.Mutex
 	tried, confirmed int
+	counted          int // the shared counter at the last audit
 	turns            map[string]map[int]bool
 	problems         []string
 }
@@ -189,10 +193,18 @@ func (l *ledger) audit(t *testing.T, s *server) {
 	}
 	equal(t, total, 100*len(traders))
 	equal(t, slices.Sorted(slices.Values(items)), traders)
-	if n := must(joins.Get(s)); n < l.confirmed || n > l.tried {
-		t.Fatalf("the counter is %d, after %d adds of which %d were confirmed", n, l.tried, l.confirmed)
+	if l.counted = must(joins.Get(s)); l.counted < l.confirmed || l.counted > l.tried {
+		t.Fatalf("the counter is wrong: %s", l)
 	}
 	s.close()
+}
+
+func (l *ledger) String() string {
+	writes := 0
+	for _, confirmed := range l.turns {
+		writes += len(confirmed)
+	}
+	return fmt.Sprintf("%d adds tried, %d confirmed, %d stored; %d owners' writes confirmed", l.tried, l.confirmed, l.counted, writes)
 }
 
 // A child is a running server.

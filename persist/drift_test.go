@@ -146,6 +146,27 @@ func TestAnOldServerDoesNotDropANewServersFields(t *testing.T) {
 	})
 }
 
+func TestUnknownFieldsDoNotOutliveADeletedValue(t *testing.T) {
+	everywhere(t, func(t *testing.T, on topology) {
+		const rich = `{"version":1,"value":{"Level":9,"Members":null,"Treasury":1000}}`
+		put(t, on.DB, map[string]string{"keyed/guilds/red": rich, "keyed/guilds/blue": rich, "keyed/guilds/green": rich})
+		link := &faulty{Backend: on.Dial(t)}
+		s := open(t, link, &game, persist.Options{Network: on.network})
+		link.failCommits()
+		check(t, guilds.Delete(s, "red"), guilds.Set(s, "red", Guild{Level: 1}), guilds.Set(s, "green", Guild{Level: 1}))
+		check(t, s.Atomic(func(tx *persist.Tx) error {
+			return errors.Join(guilds.Delete(tx, "blue"), guilds.Set(tx, "blue", Guild{Level: 1}))
+		}))
+		link.once("keyed/", func(func() error) error { return errDown })
+		s.close()
+		equal(t, rowsOf(t, on.DB, "keyed/"), map[string]string{
+			"keyed/guilds/red":   `{"version":1,"value":{"Level":1,"Members":null}}`,
+			"keyed/guilds/blue":  `{"version":1,"value":{"Level":1,"Members":null}}`,
+			"keyed/guilds/green": `{"version":1,"value":{"Level":1,"Members":null,"Treasury":1000}}`,
+		})
+	})
+}
+
 func TestAKeyThatNoLongerFitsIsReportedAndKept(t *testing.T) {
 	var schema persist.Schema
 	scores := persist.Keyed[uint8](&schema, "scores", 0)

@@ -35,7 +35,7 @@ func TestKillingAServerLosesNothingThatWasFlushed(t *testing.T) {
 			c.kill()
 			l.audit(t, takeOver(t, db))
 		}
-		if t.Logf("%d adds tried, %d confirmed", l.tried, l.confirmed); l.confirmed == 0 && db.Addr == "" {
+		if t.Log(l); l.confirmed == 0 && db.Addr == "" {
 			t.Error("no server lived long enough to flush")
 		}
 	})

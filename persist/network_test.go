@@ -106,10 +106,35 @@ func TestUpdatesOnAllServersCountOnce(t *testing.T) {
 		}
 		wg.Wait()
 		for _, s := range all {
-			eventually(t, "each server has every update", func() bool { return must(joins.Get(s)) >= servers*rounds })
+			eventually(t, "each server has every update", func() bool {
+				return min(must(joins.Get(s)), len(must(guilds.Get(s, "red")).Members)) >= servers*rounds
+			})
 			members := must(guilds.Get(s, "red")).Members
 			equal(t, []int{must(joins.Get(s)), len(members), len(slices.Compact(slices.Sorted(slices.Values(members))))}, slices.Repeat([]int{servers * rounds}, 3))
 		}
+	})
+}
+
+func TestSmallUpdatesOfALargeValueTakeLittleRoom(t *testing.T) {
+	var schema persist.Schema
+	news := persist.Global(&schema, "news", []string{strings.Repeat("x", 100_000)})
+	everywhere(t, func(t *testing.T, on topology) {
+		link := &faulty{Backend: on.Dial(t)}
+		s := open(t, link, &schema, persist.Options{Network: on.network, Lease: longLease, MaxUnsaved: 1 << 20})
+		link.failCommits()
+		for range 100 {
+			check(t, news.Update(s, persist.Append("a")), s.Atomic(func(tx *persist.Tx) error { return news.Update(tx, persist.Append("b")) }))
+		}
+		if on.network { // It must keep each value that was set, and so counts it.
+			var err error
+			for i := 0; i < 20 && err == nil; i++ {
+				err = errors.Join(news.Set(s, must(news.Get(s))), news.Update(s, persist.Append[string]()))
+			}
+			is(t, err, persist.ErrFull)
+		}
+		link.interceptCommits(nil)
+		s.close()
+		equal(t, len(must(news.Get(on.open(t, &schema)))), 201)
 	})
 }
 
@@ -219,6 +244,12 @@ func TestOnlyOneServerGetsAContestedPrize(t *testing.T) {
 	withdrawals := map[string]func(tx *persist.Tx) error{
 		"by an operation": func(tx *persist.Tx) error { return bank.Update(tx, pay(50)) },
 		"by Get and Set":  func(tx *persist.Tx) error { return bank.Set(tx, must(bank.Get(tx))-50) },
+		"by a check, then an operation": func(tx *persist.Tx) error {
+			return errors.Join(errorOf(pay(50)(must(bank.Get(tx)))), bank.Update(tx, persist.Add(-50)))
+		},
+		"by an operation, then a check": func(tx *persist.Tx) error {
+			return errors.Join(bank.Update(tx, persist.Add(-50)), errorOf(pay(0)(must(bank.Get(tx)))))
+		},
 	}
 	clusters(t, func(t *testing.T, c cluster) {
 		for name, withdraw := range withdrawals {

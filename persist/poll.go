@@ -15,8 +15,21 @@ type event struct {
 	chain  int // how many handlers in a row led to it
 }
 
-// maxChain ends handlers that keep setting each other off.
-const maxChain = 100
+const (
+	// maxChain ends handlers that keep setting each other off.
+	maxChain = 100
+
+	// A chain takes about ten ticks to reach another server.
+	hopLength = 10
+)
+
+// afterHop is a chain's length once it has reached another server.
+func afterHop(chain int) int {
+	if chain == 0 {
+		return 0
+	}
+	return chain + hopLength
+}
 
 func (s *Store) watch(v *variable, h handler) {
 	s.table(v)
@@ -25,12 +38,12 @@ func (s *Store) watch(v *variable, h handler) {
 	s.handlers[v.index] = append(s.handlers[v.index], h)
 }
 
-func (s *Store) willChange(c *cell) {
+func (s *Store) willChange(c *cell, chain int) {
 	if c.event == nil {
-		c.event = &event{c.current(), s.chain}
+		c.event = &event{c.current(), chain}
 		s.changed = append(s.changed, c)
 	}
-	c.event.chain = min(c.event.chain, s.chain)
+	c.event.chain = min(c.event.chain, chain)
 }
 
 // Poll applies the messages that have arrived, then runs [Options.OnLost] and the
@@ -39,6 +52,7 @@ func (s *Store) willChange(c *cell) {
 //
 // What a handler changes is seen by the next poll. After 100 such polls in a row
 // the change is kept, its handlers are skipped, and [Options.OnError] is told.
+// Each hop to another server counts as ten polls.
 func (s *Store) Poll() {
 	s.mu.Lock()
 	defer s.unlockAndReport()
@@ -71,7 +85,7 @@ func (s *Store) announce(c *cell) {
 	case c.err != nil, c.owner != nil && c.owner.lost != nil:
 	case !addedOrDeleted && v.orDefault(e.before).equal(v.orDefault(after)):
 	case e.chain >= maxChain:
-		s.report(fmt.Errorf("%s: OnChange handlers changed it %d times in a row, and were skipped", c.key, maxChain))
+		s.report(fmt.Errorf("%s: OnChange handlers changed it too many times in a row, and were skipped", c.key))
 	default:
 		s.chain = e.chain + 1
 		for _, h := range s.handlers[v.index] {

@@ -2,7 +2,9 @@ package persist_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/tempcache/tempcache/persist"
 	"github.com/tempcache/tempcache/persist/internal/testdb"
@@ -70,7 +72,41 @@ func TestAHandlerThatChangesWhatItWatchesCannotLoopForEver(t *testing.T) {
 				s.Poll()
 			}
 			equal(t, must(joins.Get(s)), 101)
-			says(t, s.reported(), "global/joins", "100 times in a row")
+			says(t, s.reported(), "global/joins", "too many times in a row")
+		})
+	}
+}
+
+func TestHandlersOnSeveralServersCannotSetEachOtherOffForEver(t *testing.T) {
+	tests := map[string]func(me, after int) (next int){
+		"each always adds":         func(_, after int) int { return after + 1 },
+		"each wants the last word": func(me, _ int) int { return me },
+	}
+	t.Parallel()
+	for name, react := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := cluster{testdb.New(t, "mysql"), t}
+			a, _ := c.start()
+			b, _ := c.start()
+			var lastCall time.Time
+			for i, s := range []*server{a, b} {
+				joins.OnChange(s.Store, func(_, after int) {
+					if lastCall = time.Now(); react(i+1, after) != after {
+						check(t, joins.Set(s, react(i+1, after)))
+					}
+				})
+			}
+			check(t, joins.Set(a, 1))
+			eventually(t, "the handlers stop", func() bool {
+				a.Poll()
+				b.Poll()
+				return time.Since(lastCall) > 2*time.Second && strings.Contains(fmt.Sprint(a.reported(), b.reported()), "times in a row")
+			})
+
+			check(t, joins.Set(a, 0))
+			stopped := lastCall
+			eventually(t, "the game's own change is announced", func() bool { b.Poll(); return lastCall != stopped })
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,10 +29,22 @@ const (
 	maxLogsRead = 10_000 // from one server; further behind, everything is read
 )
 
-// addLog adds a log of keys to b, and the removal of logs older than a lease. The
+// logLine names a row, and says how many handlers in a row led to its change.
+func logLine(key string, chain int) string {
+	if chain == 0 {
+		return key
+	}
+	return key + " " + strconv.Itoa(chain)
+}
+
+// chains holds the keys of shared rows to read again, each with the number of
+// handlers in a row that led to its change.
+type chains map[string]int
+
+// addLog adds a log of lines to b, and the removal of logs older than a lease. The
 // result is to be called if b lands.
-func (w *writer) addLog(b *batch, keys []string) (landed func(backend.Revision)) {
-	if len(keys) == 0 || !w.store.options.Network {
+func (w *writer) addLog(b *batch, lines []string) (landed func(backend.Revision)) {
+	if len(lines) == 0 || !w.store.options.Network {
 		return func(backend.Revision) {}
 	}
 	old := 0
@@ -39,7 +52,7 @@ func (w *writer) addLog(b *batch, keys []string) (landed func(backend.Revision))
 		b.writes = append(b.writes, w.logs[old].remove)
 	}
 	b.self.Logs++
-	key, list := b.self.LogKey(b.self.Logs), strings.Join(keys, "\n")
+	key, list := b.self.LogKey(b.self.Logs), strings.Join(lines, "\n")
 	if len(list) <= maxLog {
 		b.writes = append(b.writes, backend.Write{Key: key, Value: []byte(list)})
 	}
@@ -104,28 +117,30 @@ func (w *writer) follow(ctx context.Context, servers []roster.Server) error {
 	if len(logs) < len(q.Keys) {
 		return w.reload(ctx)
 	}
-	changed := map[string]bool{}
+	changed := chains{}
 	for _, log := range logs {
-		for key := range strings.SplitSeq(string(log.Value), "\n") {
+		for line := range strings.SplitSeq(string(log.Value), "\n") {
+			key, number, _ := strings.Cut(line, " ")
+			chain, _ := strconv.Atoi(number) // None means zero.
 			if strings.HasPrefix(key, row.Inbox.Prefix()) {
 				s.mu.Lock()
 				s.noteMail(key)
 				s.mu.Unlock()
-			} else {
-				changed[key] = true
+			} else if shortest, ok := changed[key]; !ok || chain < shortest {
+				changed[key] = chain
 			}
 		}
 	}
-	_, err = w.refresh(ctx, slices.Collect(maps.Keys(changed)))
+	_, err = w.refresh(ctx, changed)
 	return err
 }
 
 // refresh reads some shared rows again.
-func (w *writer) refresh(ctx context.Context, keys []string) (changed bool, err error) {
+func (w *writer) refresh(ctx context.Context, keys chains) (changed bool, err error) {
 	if len(keys) == 0 {
 		return false, nil
 	}
-	rows, err := backend.Collect(ctx, w.store.backend, backend.Query{Keys: keys})
+	rows, err := backend.Collect(ctx, w.store.backend, backend.Query{Keys: slices.Collect(maps.Keys(keys))})
 	if err != nil {
 		return false, err
 	}
@@ -148,12 +163,13 @@ func (w *writer) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	keys := slices.Collect(maps.Keys(rows))
+	keys := make(chains, len(rows))
+	for key := range rows {
+		keys[key] = 0
+	}
 	s.mu.Lock()
 	for key := range s.shared {
-		if rows[key].Revision == 0 {
-			keys = append(keys, key)
-		}
+		keys[key] = 0
 	}
 	for _, o := range s.owners {
 		s.mailed[o] = true
@@ -170,14 +186,16 @@ type news struct {
 	value    value
 	unknown  []byte
 	err      error
+	chain    int
 }
 
 // adopt takes in the rows with these keys, all at one moment. A key without a
 // row has been deleted.
-func (s *Store) adopt(rows map[string]backend.Row, keys []string) (changed bool) {
+func (s *Store) adopt(rows map[string]backend.Row, keys chains) (changed bool) {
 	var all []news
-	for _, key := range keys {
+	for key, chain := range keys {
 		if n, ok := s.compare(key, rows[key]); ok {
+			n.chain = afterHop(chain)
 			all = append(all, n)
 		}
 	}
@@ -197,7 +215,7 @@ func (s *Store) adopt(rows map[string]backend.Row, keys []string) (changed bool)
 			c.assign(n.value)
 		} else {
 			c.replica.base = n.value
-			refused = append(refused, s.replay(c)...)
+			refused = append(refused, s.replay(c, n.chain)...)
 		}
 		s.prune(c)
 	}

@@ -12,12 +12,14 @@ type replica struct {
 	base        value
 	operations  []operation
 	overwritten bool // a Set follows them; it is logged late, so that Set need not allocate
+	chain       int  // the shortest chain of handlers that led to one of them
 }
 
 type operation struct {
 	change change
 	trade  *trade // nil outside a transaction
 	charge int
+	wipes  bool
 }
 
 func (r *replica) idle() bool { return len(r.operations) == 0 && !r.overwritten }
@@ -45,11 +47,12 @@ func (r *replica) advance(saved value, n int) (charge int) {
 }
 
 // replay works out c's value again, and returns the trades that no longer fit.
-func (s *Store) replay(c *cell) (refused []refusal) {
+// chain is how many handlers in a row made that necessary.
+func (s *Store) replay(c *cell, chain int) (refused []refusal) {
 	c.logOverwrite()
 	r := c.replica
 	v, all := r.base, r.operations
-	r.operations = nil
+	r.operations, c.wiped = nil, false
 	for _, op := range all {
 		s.unsaved -= op.charge
 		if op.trade != nil && op.trade.void {
@@ -59,6 +62,7 @@ func (s *Store) replay(c *cell) (refused []refusal) {
 		if err = cmp.Or(c.err, c.wrap(err)); err == nil {
 			v, r.operations = next, append(r.operations, op)
 			s.unsaved += op.charge
+			c.wiped = c.wiped || op.wipes
 			continue
 		}
 		s.noteDiscard(fmt.Errorf("%w: %w", ErrDiscarded, err))
@@ -67,7 +71,7 @@ func (s *Store) replay(c *cell) (refused []refusal) {
 		}
 	}
 	if s.handlers[c.variable.index] != nil {
-		s.willChange(c)
+		s.willChange(c, chain)
 	}
 	c.assign(v)
 	return refused

@@ -26,7 +26,9 @@ type cut struct {
 type entry struct {
 	cell       *cell
 	value      value
-	operations int    // how many of the replica's
+	operations int // how many of the replica's
+	chain      int // the replica's
+	wiped      bool
 	json       []byte // as encoded, if it has unknown fields
 }
 
@@ -67,11 +69,11 @@ func (s *Store) takeCut() *cut {
 	defer s.mu.Unlock()
 	k := &cut{make([]entry, len(s.dirty)), slices.Clone(s.leaving), len(s.trades), len(s.flushes)}
 	for i, c := range s.dirty {
-		c.dirty = false
-		k.entries[i] = entry{cell: c, value: c.current()}
+		k.entries[i] = entry{cell: c, value: c.current(), wiped: c.wiped}
+		c.dirty, c.wiped = false, false
 		if c.replica != nil {
 			c.logOverwrite()
-			k.entries[i].operations = len(c.replica.operations)
+			k.entries[i].operations, k.entries[i].chain = len(c.replica.operations), c.replica.chain
 		}
 	}
 	clear(s.dirty)
@@ -99,7 +101,8 @@ func (w *writer) commitCut(ctx context.Context, k *cut) error {
 	return w.commit(ctx, b)
 }
 
-// encode adds k's writes to b, and returns the keys that concern other servers.
+// encode adds k's writes to b, and returns log lines for those that concern other
+// servers.
 func (k *cut) encode(b *batch) (public []string, err error) {
 	b.writes = make([]backend.Write, 0, len(k.entries)+len(k.leaving))
 	for i := range k.entries {
@@ -107,17 +110,21 @@ func (k *cut) encode(b *batch) (public []string, err error) {
 		c := e.cell
 		write := backend.Write{Key: c.key, Expect: c.revision}
 		if e.value.exists() {
-			encoded, err := c.variable.encode(e.value, c.unknown)
+			unknown := c.unknown
+			if e.wiped {
+				unknown = nil
+			}
+			encoded, err := c.variable.encode(e.value, unknown)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.key, err)
 			}
-			if write.Value = encoded.Bytes(); c.unknown != nil {
+			if write.Value = encoded.Bytes(); unknown != nil {
 				e.json = encoded.JSON
 			}
 		}
 		b.writes = append(b.writes, write)
 		if c.owner == nil {
-			public = append(public, c.key)
+			public = append(public, logLine(c.key, e.chain))
 		}
 	}
 	for _, o := range k.leaving {
@@ -131,6 +138,7 @@ func (k *cut) encode(b *batch) (public []string, err error) {
 func (s *Store) putBack(k *cut) {
 	for _, e := range k.entries {
 		s.markDirty(e.cell)
+		e.cell.wiped = e.cell.wiped || e.wiped
 	}
 }
 
@@ -168,10 +176,11 @@ func (s *Store) markSaved(k *cut, rev backend.Revision) {
 // catchUp finds what made a cut conflict. As a rule it is another server's change
 // to a shared value.
 func (w *writer) catchUp(ctx context.Context, k *cut) error {
-	var replicas, others []string
+	var others []string
+	replicas := chains{}
 	for _, e := range k.entries {
 		if e.cell.replica != nil {
-			replicas = append(replicas, e.cell.key)
+			replicas[e.cell.key] = e.chain // The rival's is unknown, but in a loop they are alike.
 		} else {
 			others = append(others, e.cell.key)
 		}

@@ -261,7 +261,7 @@ func TestMessagesApplyOnceAndInOrder(t *testing.T) {
 			want = append(want, fmt.Sprint(i))
 			check(t, parcel.Send(s, "here", want[i]), parcel.Send(s, "away", want[i]))
 		}
-		eventually(t, "the parcels arrive", func() bool { s.flush(); s.Poll(); return len(bag.Get(here)) > 0 })
+		eventually(t, "the parcels arrive", func() bool { s.flush(); s.Poll(); return len(bag.Get(here)) >= len(want) })
 		equal(t, bag.Get(here), want)
 		s.close()
 

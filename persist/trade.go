@@ -113,7 +113,7 @@ func (s *Store) discard(refused []refusal) {
 		// Taking a deposit back can make someone else's withdrawal fail.
 		for c := range affected {
 			if c.void = c.replica == nil; !c.void {
-				refused = append(refused, s.replay(c)...)
+				refused = append(refused, s.replay(c, 0)...)
 			}
 		}
 	}

@@ -22,6 +22,8 @@ type draft struct {
 	first, now value
 	read       bool // the game has seen it
 	changes    []change
+	holds      int // as in step
+	wipes      bool
 	err        error // why it cannot be read
 }
 
@@ -32,12 +34,12 @@ var errTxOver = fmt.Errorf("the transaction is %w", ErrClosed)
 //
 // If f returns an error or any write in it fails, nothing changes. The error is
 // [ErrConflict] if another goroutine meanwhile changed an owned value that f
-// read, or a shared one that f read and then replaced. Calls to Atomic take
+// read, or a shared one that f both read and changed. Calls to Atomic take
 // turns, so f must not call it again.
 //
 // In network mode another server may turn out to have changed a shared value
 // first. The transaction's Ops then run again on the new value. If one refuses,
-// or the value was read and then replaced, the transaction is discarded and its
+// or f also read the value, the transaction is discarded and its
 // owners are lost; see [Options.OnLost].
 func (s *Store) Atomic(f func(tx *Tx) error) error {
 	s.turn.Lock()
@@ -98,9 +100,7 @@ func (tx *Tx) set(r ref, next value, invalid error) error {
 	if invalid != nil {
 		return tx.fail(r.wrap(invalid))
 	}
-	if d := tx.draft(r); d.read {
-		return tx.update(r, swap(d.now, next))
-	}
+	tx.draft(r).holds += next.size
 	return tx.update(r, changeTo(next))
 }
 
@@ -113,8 +113,18 @@ func (tx *Tx) update(r ref, ch change) error {
 	if err != nil {
 		return tx.fail(r.wrap(err))
 	}
+	d.holds, d.wipes = d.holds+gain(d.now, next), d.wipes || !next.exists()
 	d.now, d.changes = next, append(d.changes, ch)
 	return nil
+}
+
+// step returns the draft's changes as one. If the game has seen the value it may
+// have acted on it, so then they hold only while nobody else changes it.
+func (d *draft) step(c *cell) step {
+	if d.read {
+		return step{c, swap(d.first, d.now), d.now, d.now.size, d.wipes}
+	}
+	return step{c, inTurn(d.changes), d.now, d.holds, d.wipes}
 }
 
 func (tx *Tx) commit() error {
@@ -144,7 +154,7 @@ func (tx *Tx) commit() error {
 		if err != nil {
 			return err
 		}
-		steps = append(steps, step{c, inTurn(d.changes), d.now})
+		steps = append(steps, d.step(c))
 		if st, now := &steps[len(steps)-1], c.current(); c.err == nil && !now.equal(d.first) {
 			if st.next, err = st.change(now); err != nil {
 				return d.wrap(err)
