@@ -175,8 +175,8 @@ func readRecords(c *cli.Context) ([]admin.Record, error) {
 		return admin.Parse("standard input", c.App.Reader)
 	}
 	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
+	if err != nil { // The name may be a store's URL that has lost its flag.
+		return nil, fmt.Errorf("%s: %w", quoteArgument(name), errors.Unwrap(err))
 	}
 	defer file.Close()
 	return admin.Parse(name, file)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -89,6 +91,10 @@ func Parse(name string, r io.Reader) ([]Record, error) {
 		if earlier := lines[record.Key]; err == nil && earlier != 0 {
 			err = fmt.Errorf("%s is also on line %d", record.Key, earlier)
 		}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line += bytes.Count(rest[:max(syntax.Offset-1, 0)], []byte("\n"))
+			err = fmt.Errorf("not valid JSON: %w", err)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 		}
@@ -115,6 +121,9 @@ func parseRecord(data []byte) (r Record, length int, err error) {
 	if !utf8.Valid(data[:length]) {
 		return r, 0, errors.New("not valid UTF-8; save the file as UTF-8")
 	}
+	if name, ok := repeatedField(data[:length]); ok {
+		return r, 0, fmt.Errorf("%.20q is given twice in one record", name)
+	}
 
 	path, err := row.ParseKey(r.Key)
 	if err != nil {
@@ -125,6 +134,22 @@ func parseRecord(data []byte) (r Record, length int, err error) {
 		return r, 0, fmt.Errorf("%s: %w", r.Key, err)
 	}
 	return r, length, nil
+}
+
+// repeatedField looks through a valid JSON object. Decoding keeps the last of
+// each field, which would drop one of two records that an edit has run together.
+func repeatedField(object []byte) (name string, found bool) {
+	d := json.NewDecoder(bytes.NewReader(object))
+	var seen []string
+	for _, _ = d.Token(); d.More(); _ = d.Decode(new(json.RawMessage)) {
+		token, _ := d.Token()
+		name, _ := token.(string)
+		if name = strings.ToLower(name); slices.Contains(seen, name) {
+			return name, true
+		}
+		seen = append(seen, name)
+	}
+	return "", false
 }
 
 // tidy checks r's value, and takes out an editor's white space.

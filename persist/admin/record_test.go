@@ -44,19 +44,22 @@ func TestEditedFilesAreRead(t *testing.T) {
 }
 
 var badRecords = map[string]string{
-	gold:                                     "f:4: owner/ann/gold is also on line 1",
-	"[" + motd + "]":                         "f:4: expected a record such as",
-	motd[:30]:                                "f:4: the file ends in the middle of this record",
-	`{"key":"global/a",}`:                    "f:4: invalid character '}'",
-	`{"key":"global/a","value":1}`:           `f:4: global/a: "version" is missing`,
-	`{"key":"global/a","version":1}`:         `f:4: global/a: "value" is missing`,
-	`{"key":"global/a","version":"1"}`:       `f:4: "version" is a JSON string`,
-	`{"key":"global/a","vaule":1}`:           `f:4: json: unknown field "vaule"`,
-	`{"key":"global/a","raw":"","value":1}`:  `f:4: global/a: give either "raw"`,
-	`{"key":"server/a","raw":""}`:            `f:4: key "server/a": a key is global/NAME`,
-	`{"key":"owner/ann","raw":""}`:           `f:4: key "owner/ann": a key is global/NAME`,
-	`{"key":"global/100%","raw":""}`:         "write % as %25",
-	"{\"key\":\"global/\xe9\",\"raw\":\"\"}": "f:4: not valid UTF-8",
+	gold:                             "f:4: owner/ann/gold is also on line 1",
+	"[" + motd + "]":                 "f:4: expected a record such as",
+	motd[:30]:                        "f:4: the file ends in the middle of this record",
+	`{"key":"global/a",}`:            "f:4: not valid JSON: invalid character '}'",
+	"{\n\"value\": {\"a\": 1,\n}\n}": "f:6: not valid JSON: invalid character '}'",
+	"{\n\"key\": \"global/a\n}":      `f:5: not valid JSON: invalid character '\n'`,
+	strings.TrimSuffix(motd, "}") + "," + gold[1:]: `f:4: "key" is given twice`,
+	`{"key":"global/a","value":1}`:                 `f:4: global/a: "version" is missing`,
+	`{"key":"global/a","version":1}`:               `f:4: global/a: "value" is missing`,
+	`{"key":"global/a","version":"1"}`:             `f:4: "version" is a JSON string`,
+	`{"key":"global/a","vaule":1}`:                 `f:4: json: unknown field "vaule"`,
+	`{"key":"global/a","raw":"","value":1}`:        `f:4: global/a: give either "raw"`,
+	`{"key":"server/a","raw":""}`:                  `f:4: key "server/a": a key is global/NAME`,
+	`{"key":"owner/ann","raw":""}`:                 `f:4: key "owner/ann": a key is global/NAME`,
+	`{"key":"global/100%","raw":""}`:               "write % as %25",
+	"{\"key\":\"global/\xe9\",\"raw\":\"\"}":       "f:4: not valid UTF-8",
 }
 
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {

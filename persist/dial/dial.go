@@ -12,7 +12,9 @@ package dial
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -28,7 +30,11 @@ var ErrBadURL = errors.New("a store is DIR, files:DIR, sqlite:FILE, mysql://USER
 
 // Open opens a store, creating it if needed.
 func Open(ctx context.Context, url string) (backend.Backend, error) {
-	switch scheme, target := split(url); scheme {
+	scheme, target, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	switch scheme {
 	case "files":
 		return files.Open(target)
 	case "sqlite":
@@ -43,7 +49,11 @@ func Open(ctx context.Context, url string) (backend.Backend, error) {
 
 // OpenToRead opens an existing store, even if a server is using it.
 func OpenToRead(ctx context.Context, url string) (backend.Backend, error) {
-	switch scheme, target := split(url); scheme {
+	scheme, target, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	switch scheme {
 	case "files":
 		return files.OpenReadOnly(target)
 	case "sqlite":
@@ -54,6 +64,22 @@ func OpenToRead(ctx context.Context, url string) (backend.Backend, error) {
 		return mongodb.OpenExisting(ctx, target)
 	}
 	return nil, ErrBadURL
+}
+
+// parse is split that notices when one local backend is taken for the other.
+func parse(url string) (scheme, target string, err error) {
+	scheme, target = split(url)
+	if scheme != "files" && scheme != "sqlite" {
+		return scheme, target, nil
+	}
+	switch info, missing := os.Stat(target); {
+	case missing != nil:
+	case scheme == "files" && !info.IsDir():
+		err = fmt.Errorf("%s is not a directory; if it is an SQLite store, put sqlite: before it", target)
+	case scheme == "sqlite" && info.IsDir():
+		err = fmt.Errorf("%s is a directory; if it is a store of files, leave out sqlite: before it", target)
+	}
+	return scheme, target, err
 }
 
 // split returns a backend's name and what its Open takes, or no name at all.

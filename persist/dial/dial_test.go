@@ -81,6 +81,13 @@ func TestMySQLNeedsNoMoreThanReadingAndWritingOnceItHasItsTable(t *testing.T) {
 	}
 }
 
+func TestAPasswordGivenAsAParameterIsNotSent(t *testing.T) {
+	_, err := Open(t.Context(), "mysql://root@"+testenv.SharedMySQL(t).Addr+"/mysql?password=hunter2")
+	if err == nil || !strings.Contains(err.Error(), "must look like user:password@") {
+		t.Errorf("got %v", err)
+	}
+}
+
 var loneMongo = testenv.SharedMongo(func(*testenv.Mongo) error { return nil })
 
 func TestMongoDBWithoutAReplicaSetSaysSo(t *testing.T) {

@@ -112,6 +112,9 @@ func parseDSN(dsn string) (cfg *mysql.Config, err error) {
 	if err != nil || cfg.DBName == "" || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, cfg.Net) {
 		return nil, errBadDSN
 	}
+	if _, ok := cfg.Params["password"]; ok { // It would be sent as a variable, and quoted in the server's error.
+		return nil, errBadDSN
+	}
 
 	params := maps.Clone(sessionDefaults)
 	maps.Copy(params, cfg.Params)
