@@ -107,10 +107,14 @@ func (s *Store) lookUp(r ref) *cell {
 
 // table returns a shared variable's map[K]*cell.
 func (s *Store) table(v *variable) any {
+	s.mustKnow(v)
+	return s.tables[v.index]
+}
+
+func (s *Store) mustKnow(v *variable) {
 	if v.index >= len(s.variables) || s.variables[v.index] != v {
 		v.foreign()
 	}
-	return s.tables[v.index]
 }
 
 // cellFor makes a cell if there is none. Call prune if it stays unwritten.
@@ -188,6 +192,7 @@ func (s *Store) markDirty(c *cell) {
 func (s *Store) markClean(c *cell) {
 	s.unsaved -= c.charge
 	c.charge = 0
+	delete(s.outbox, c.key)
 	s.prune(c)
 }
 
@@ -242,6 +247,9 @@ func (s *Store) take(st step, t *trade) {
 	s.willWrite(c, st.next.size)
 	c.assign(st.next)
 	c.wiped = c.wiped || st.wipes
+	if c.owner == nil && !c.shared() {
+		s.outbox[c.key] = true
+	}
 }
 
 // update applies ch to a value, in tx if that is not nil.

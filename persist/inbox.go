@@ -38,7 +38,7 @@ func Message[T, A any](schema *Schema, name string, to OwnedVar[T], apply func(o
 // are applied in the order they were sent.
 func (m Mail[A]) Send(in Scope, owner string, arg A) error {
 	s, tx := in.scope()
-	s.table(m.v)
+	s.mustKnow(m.v)
 	next, err := snapshot(m.v.shape, arg)
 	if err = errors.Join(checkOwnerID(owner), err); err != nil {
 		err = fmt.Errorf("message %q: %w", m.v.name, err)

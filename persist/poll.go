@@ -32,7 +32,7 @@ func afterHop(chain int) int {
 }
 
 func (s *Store) watch(v *variable, h handler) {
-	s.table(v)
+	s.mustKnow(v)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handlers[v.index] = append(s.handlers[v.index], h)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ type Store struct {
 	closing bool
 	owners  map[string]*owner
 	shared  map[string]*cell // by row key
+	outbox  map[string]bool  // the keys of unsaved messages
 
 	// Work for the writer.
 	dirty   []*cell
@@ -106,6 +108,7 @@ func newStore(b backend.Backend, schema *Schema, options Options) *Store {
 		stopped:   make(chan struct{}),
 		owners:    map[string]*owner{},
 		shared:    map[string]*cell{},
+		outbox:    map[string]bool{},
 		mailed:    map[*owner]bool{},
 	}
 	for i, v := range s.variables {
@@ -188,7 +191,7 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 func (s *Store) describeUnsaved() string {
-	var keys []string
+	keys := slices.Collect(maps.Keys(s.outbox))
 	note := func(c *cell) {
 		if c.charge > 0 {
 			keys = append(keys, c.key)

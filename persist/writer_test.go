@@ -102,11 +102,13 @@ func TestCloseSaysWhatItCouldNotSave(t *testing.T) {
 	for name, outage := range outages {
 		t.Run(name, func(t *testing.T) {
 			onFakeTime(t, persist.Options{}, func(t *testing.T, s *server, disk *faulty, db testdb.DB) {
+				check(t, grant.Send(s, "early", 1), s.Flush(ctx))
 				end := outage.begin(disk)
+				check(t, grant.Send(s, "late", 1))
 				for i := range 7 {
 					check(t, gold.Set(s.join(fmt.Sprint(i)), 0))
 				}
-				says(t, s.Close(ctx), "not saved: owner/0/gold, ", "and 2 more", outage.cause)
+				says(t, s.Close(ctx), "not saved: inbox/late/grant/", ", owner/0/gold, ", "and 3 more", outage.cause)
 				end()
 				synctest.Wait()
 				db.Connect(t) // It has let go of the files.
