@@ -191,6 +191,8 @@ func fits(c *Column, r Range, t reflect.Type) error {
 			return fmt.Errorf("column %q holds ±%g, which does not fit in %v", c.Name, r.Magnitude, t)
 		}
 	case (c.Kind == Text || c.Kind == Bytes) && (t.Kind() == reflect.String || isBytes(t)):
+	case c.Kind == Text && holdsIntegers:
+		return fmt.Errorf("column %q is text, which cannot be read as %v; give its CSV heading a type, as in %q, or cast a DECIMAL in a view", c.Name, t, c.Name+":float")
 	default:
 		return fmt.Errorf("column %q is %v, which cannot be read as %v", c.Name, c.Kind, t)
 	}

@@ -158,9 +158,11 @@ func parseKind(name string) (kind layout.Kind, err error) {
 		return layout.Float64, nil
 	case "string":
 		return layout.Text, nil
+	case "bool":
+		return layout.Uint8, nil
 	}
 	if kind.UnmarshalText([]byte(name)) != nil || kind > layout.Text {
-		return 0, fmt.Errorf("%s is not a type; use int, uint, float or text, or a width such as int16", quote(name))
+		return 0, fmt.Errorf("%s is not a type; use int, uint, float, bool or text, or a width such as int16", quote(name))
 	}
 	return kind, nil
 }

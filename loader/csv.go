@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tempcache/tempcache/layout"
 )
@@ -237,15 +238,24 @@ func (r *csvReader) setCell(c *layout.Column, cell string) error {
 		if len(cell) == 1 && '0' <= cell[0] && cell[0] <= '9' && c.Kind.IsInteger() { // Most of a game's cells.
 			return r.Int(c, int64(cell[0]-'0'))
 		}
-		if trimmed := strings.TrimSpace(cell); trimmed == "" || trimmed == `\N` || strings.EqualFold(trimmed, "NULL") {
+		isByte := c.Kind == layout.Uint8 || c.Kind == layout.Int8 // What a flag is in SQL.
+		switch trimmed := strings.TrimSpace(cell); {
+		case trimmed == "" || isNull(trimmed):
 			r.Null(c)
 			return nil
+		case isByte && strings.EqualFold(trimmed, "TRUE"):
+			return r.Int(c, 1)
+		case isByte && strings.EqualFold(trimmed, "FALSE"):
+			return r.Int(c, 0)
 		}
 		return r.numbers.set(r.Encoder, c, cell)
 	}
 	switch {
 	case !isText(cell):
 		return notText(cell)
+	case c.Kind == layout.List && isNull(cell):
+		r.Null(c)
+		return nil
 	case c.Kind == layout.List:
 		return r.setList(c, cell)
 	case r.header.padded:
@@ -254,6 +264,11 @@ func (r *csvReader) setCell(c *layout.Column, cell string) error {
 	return r.Text(c, cell)
 }
 
+func isNull(cell string) bool { return cell == `\N` || strings.EqualFold(cell, "NULL") }
+
 func notText(cell string) error {
+	if utf8.ValidString(cell) {
+		return fmt.Errorf("%s has U+FFFD, which stands for bytes that were not valid text, here or in an earlier export; retype it, or name the file's encoding with --encoding", quote(cell))
+	}
 	return fmt.Errorf("%s has bytes that are not valid text; save the file as UTF-8, or name its encoding, as in --encoding windows-1252", quote(cell))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,10 +19,13 @@ import (
 // headerWindow is how far into a file its header must end.
 const headerWindow = 128 << 10
 
-// A header is the first row that names the id column. It settles the separator.
+// A header is the last row above the data that names the id column, since a
+// title can name it too. It settles the separator.
 type header struct {
-	line      int // 0 if there is none
+	line      int // its last; 0 if there is no header
+	end       int // in the text
 	cells     []string
+	id        int // among the cells
 	separator byte
 	padded    bool // typed with spaces around its separators, as its rows then are
 }
@@ -48,25 +52,17 @@ func findHeader(text io.Reader, spec TableSpec) (header, io.Reader, error) {
 		body = transform.NewReader(buffered, runes.Map(returnToNewline))
 	}
 
-	var above []string
-	offset := 0
-	for line := range strings.Lines(start) {
-		offset += len(line)
-		h, id := parseHeader(line, spec.IDColumn)
-		if id < 0 {
-			above = append(above, line)
-			continue
-		}
-		if h.line = len(above) + 1; offset == len(start) && !whole {
+	if h, above := lastHeader(start, spec.IDColumn); h.line > 0 {
+		if h.end == len(start) && !whole {
 			return h, nil, fmt.Errorf("the header is too long; the limit is %d columns", layout.MaxColumns)
 		}
 		// Sorting a whole sheet moves its header below the numbers.
-		for i, line := range above {
-			if cells := splitLine(line, h.separator); len(cells) > max(id, 1) && len(cells) >= len(h.cells)-1 && looksLikeID(cells[id]) {
+		for i, line := range slices.Collect(strings.Lines(above)) {
+			if cells := splitLine(line, h.separator); len(cells) > 1 && len(cells) >= len(h.cells)-1 && h.hasID(cells) {
 				return header{line: i + 1}, nil, fmt.Errorf("this looks like a row of data, but the header is below it, on line %d", h.line)
 			}
 		}
-		_, err := buffered.Discard(offset)
+		_, err := buffered.Discard(h.end)
 		return h, body, err
 	}
 
@@ -84,6 +80,37 @@ func findHeader(text io.Reader, spec TableSpec) (header, io.Reader, error) {
 	return header{}, nil, err
 }
 
+// lastHeader also returns the text above the header.
+func lastHeader(text, idColumn string) (h header, above string) {
+	for start, lines := 0, 0; start < len(text); {
+		row := firstRow(text[start:])
+		if h.line > 0 && h.hasID(splitLine(row, h.separator)) {
+			break
+		}
+		lines += 1 + strings.Count(strings.TrimSuffix(row, "\n"), "\n")
+		if found := parseHeader(row, idColumn); found.cells != nil {
+			h, above = found, text[:start]
+			h.line, h.end = lines, start+len(row)
+		}
+		start += len(row)
+	}
+	return h, above
+}
+
+var (
+	// rowPattern takes in the line breaks of properly quoted cells, but not those after a title's stray quote.
+	rowPattern = regexp.MustCompile(`^(?: *"(?:[^"]|"")*"[,;\t]|[^,;\t\n]*[,;\t])*(?: *"(?:[^"]|"")*"\r?(?:\n|$)|[^\n]*\n?)`)
+	quotedText = regexp.MustCompile(`"[^"]*"`)
+)
+
+func firstRow(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	if strings.Count(line, `"`)%2 == 0 {
+		return text[:min(len(line)+1, len(text))]
+	}
+	return rowPattern.FindString(text)
+}
+
 func returnToNewline(r rune) rune {
 	if r == '\r' {
 		return '\n'
@@ -91,16 +118,18 @@ func returnToNewline(r rune) rune {
 	return r
 }
 
-func looksLikeID(cell string) bool {
-	_, ok := parseID(cell)
+// hasID reports whether a row has an id where h says it should.
+func (h header) hasID(cells []string) (ok bool) {
+	if h.id < len(cells) {
+		_, ok = parseID(cells[h.id])
+	}
 	return ok
 }
 
-// parseHeader returns the position of the id column in line, or -1.
-func parseHeader(line, idColumn string) (h header, id int) {
-	id, idColumn = -1, layout.Fold(idColumn)
-	if !strings.Contains(layout.Fold(line), idColumn) {
-		return h, id
+// parseHeader returns a header without cells if line does not name the id column.
+func parseHeader(line, idColumn string) (h header) {
+	if idColumn = layout.Fold(idColumn); !strings.Contains(layout.Fold(line), idColumn) {
+		return h
 	}
 	for _, separator := range []byte{',', ';', '\t'} {
 		cells := splitLine(line, separator)
@@ -109,13 +138,13 @@ func parseHeader(line, idColumn string) (h header, id int) {
 			return layout.Fold(name) == idColumn && !isLabel(cell)
 		})
 		if i >= 0 && len(cells) > len(h.cells) {
-			h, id = header{cells: cells, separator: separator}, i
+			h = header{cells: cells, id: i, separator: separator}
 		}
 	}
 	// One stray space is a slip. A space beside most separators is a style.
-	separator := string(h.separator)
+	separator, line := string(h.separator), quotedText.ReplaceAllString(line, "x")
 	h.padded = 2*max(strings.Count(line, separator+" "), strings.Count(line, " "+separator)) >= len(h.cells)
-	return h, id
+	return h
 }
 
 // isLabel tells a title's "ID: 4711" from a heading's "id:int".
@@ -140,7 +169,10 @@ func (h header) columns(spec TableSpec) (columns []layout.Column, positions []in
 		stock[layout.Fold(c.Name)] = c
 	}
 	for i, cell := range h.cells {
-		name, typeName, declared := strings.Cut(cell, ":")
+		name, typeName, declared := cell, "", false
+		if colon := strings.LastIndex(cell, ":"); colon >= 0 {
+			name, typeName, declared = cell[:colon], cell[colon+1:], true
+		}
 		switch {
 		case !hasText(cell):
 			continue
@@ -159,7 +191,7 @@ func (h header) columns(spec TableSpec) (columns []layout.Column, positions []in
 		}
 		if declared {
 			if c.Kind, err = parseKind(typeName); err != nil {
-				return nil, nil, fmt.Errorf("%s: %w", columnName(c.Name), err)
+				return nil, nil, fmt.Errorf("%s: %w; if the colon is part of the name, end the heading with :text", columnName(c.Name), err)
 			}
 		}
 		columns, positions = append(columns, c), append(positions, i)

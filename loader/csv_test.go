@@ -68,6 +68,9 @@ func TestCSVAsPeopleSaveItGivesTheSameRecords(t *testing.T) {
 		"other orders":            {text: "drops,weight:float,name,id,give_exp\n,-.125,\"Zoë, \"\"the Eel\"\"\",2,NULL\n\"\n 1  2\t50 \n\n5 1 0,5\n\",2.50,007,001,1200\n"},
 		"formatted numbers":       {text: edit("1200", `"+1,200.00"`, "-0.125", "−1.25E-1")},
 		"a space in thousands":    {text: edit("1200", "1\u00a0200")},
+		"a list keeps its points": {edit("Zoë,", "Zoë,", ",", ";", "2.5", "2,5", "0.125", "0,125", "0.5", "0.500", "1200", "1.200"), Config{Decimal: DecimalComma}},
+		"line breaks in headings": {text: "\"Monsters\nby id, name\",\n" + edit("id,name,give_exp", "id,name,\"Give\r\nExp\"", "weight:float", "\"Weight\n:float\"")},
+		"a title that names id":   {text: "Monsters by name, id, and weight\nDraft 2\n" + cleanCSV},
 		"a named decimal mark":    {edit("Zoë,", "Zoë,", ",", ";", ".", ",", "1200", "1.200"), Config{Decimal: DecimalComma}},
 	} {
 		records, err := readCSV(t, test.cfg, test.text)
@@ -106,6 +109,9 @@ func TestCSVMistakesNameTheirPlace(t *testing.T) {
 		"id,w:flaot\n":                        {`:1: w: "flaot" is not a type`},
 		"id,Give Exp,give_exp\n":              {`:1: column "give_exp" appears twice`},
 		"id:text,name\n":                      {"is text, not an integer"},
+		"id,\"a\nb\",ai\n1,a,x\n":             {`:3: ai: "x"`},
+		"id,give_exp\n1,TRUE\n":               {`:2: give_exp: "TRUE" is not a whole number`},
+		"id,name\n1,Zo\ufffd\n":               {":2: name:", "has U+FFFD"},
 		"entry,name\n1,a\n":                   {`no row has a column "id"`, "--table npcs:n,id=COLUMN"},
 		"1,a\n2,b\nid,name\n":                 {":1: this looks like a row of data, but the header is below it, on line 3"},
 		"PK\x03\x04\x00":                      {"it is a workbook"},
@@ -127,6 +133,14 @@ func TestCSVTypesAreDeclaredOrStockAndNeverGuessed(t *testing.T) {
 		`{"entry":0,"zip_code":"0123","ai":999,"big":18446744073709551615,"drops":"any text","skills":[{"name":"parry","level":3}],"name":" kept "}`,
 		`{"entry":2147483647,"zip_code":"","ai":null,"big":null,"drops":"","skills":[],"name":""}`,
 	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestCSVFlagsNullListsAndOddHeadings(t *testing.T) {
+	got, err := readCSV(t, Config{}, "\"Full\nname\",\"a, b\",id,hostile,boss:bool,drops,Note: own:text\n x ,,1,TRUE,false,NULL,\n")
+	want := []string{`{"full_name":" x ","a,_b":"","id":1,"hostile":1,"boss":0,"drops":null,"note:_own":""}`}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

@@ -144,10 +144,14 @@ func (e *rowEncoder) setField(list *layout.Column, i int, value string) error {
 			return err
 		}
 	}
-	if field := &list.Fields[i]; field.Kind != layout.Text {
-		return e.numbers.set(e.Encoder, field, value)
+	field, numbers := &list.Fields[i], e.numbers
+	if field.Kind == layout.Text {
+		return e.Text(field, value)
 	}
-	return e.Text(&list.Fields[i], value)
+	if field.Kind.IsFloat() && !strings.Contains(value, ",") {
+		numbers.mark = DecimalPoint // A spreadsheet leaves a list as it was typed, whatever its locale.
+	}
+	return numbers.set(e.Encoder, field, value)
 }
 
 // columnName shows a column's name in a message, quoted only if it needs to be.
