@@ -22,7 +22,7 @@ func openGenerated(b *testing.B, world bench.World) *tempcache.Cache {
 func hot[T any](b *testing.B, cache *tempcache.Cache, name string) (*tempcache.Table[T], *[1 << 20]int32) {
 	table := must(tempcache.Bind[T](cache, name))(b)
 	var all []int32
-	wantIs(b, table.Scan(0, func(id int, _ T) bool {
+	wantIs(b, tempcache.Scan(cache, name, 0, func(id int, _ T) bool {
 		must(table.Get(id))(b)
 		all = append(all, int32(id))
 		return true

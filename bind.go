@@ -1,10 +1,12 @@
 package tempcache
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 
+	"github.com/tempcache/tempcache/internal/build"
 	"github.com/tempcache/tempcache/layout"
 )
 
@@ -24,8 +26,9 @@ import (
 // Bind checks now, and each reload checks again, that every column is there and
 // that all its values fit, so no later read can fail for that reason.
 //
-// T may also be json.RawMessage, which gives whole records as JSON. Binding the
-// same T to the same table again returns the same Table.
+// T may also be json.RawMessage, which gives whole records as JSON and fails no
+// reload, not even one that drops the table. Binding the same T to the same
+// table again returns the same Table.
 func Bind[T any](c *Cache, table string) (*Table[T], error) {
 	c.bindMu.Lock()
 	defer c.bindMu.Unlock()
@@ -39,7 +42,7 @@ func Bind[T any](c *Cache, table string) (*Table[T], error) {
 	}
 
 	t := &Table[T]{cache: c, name: key.name, cost: recordCost[T]()}
-	b, err := t.bind(g)
+	b, err := newBinding[T](g, t.name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,18 +66,18 @@ type binding[T any] struct {
 	decoder    *layout.Decoder[T]
 }
 
-func (t *Table[T]) bind(g *generation) (*binding[T], error) {
-	pages := g.pages[t.name]
+func newBinding[T any](g *generation, name string) (*binding[T], error) {
+	pages := g.pages[name]
 	if pages == nil {
 		names := []string{}
 		for _, table := range g.Tables {
 			names = append(names, table.Name)
 		}
-		return nil, fmt.Errorf("table %q: %w; the world's tables are %q", t.name, ErrNotFound, names)
+		return nil, fmt.Errorf("table %q: %w; the world's tables are %q", name, ErrNotFound, names)
 	}
 	decoder, err := layout.Bind[T](pages.Schema, pages.Ranges)
 	if err != nil {
-		return nil, fmt.Errorf("binding %v to table %s: %w", reflect.TypeFor[T](), t.name, err)
+		return nil, fmt.Errorf("binding %v to table %s: %w", reflect.TypeFor[T](), name, err)
 	}
 	return &binding[T]{g, pages, decoder}, nil
 }
@@ -92,7 +95,12 @@ type boundTable interface {
 	resume(binding any) (finish func())
 }
 
-func (t *Table[T]) rebind(g *generation) (any, error) { return t.bind(g) }
+func (t *Table[T]) rebind(g *generation) (any, error) {
+	if g.pages[t.name] == nil && reflect.TypeFor[T]() == reflect.TypeFor[json.RawMessage]() {
+		return &binding[T]{generation: g, pages: &pageTable{Table: new(build.Table)}}, nil // It has no records now.
+	}
+	return newBinding[T](g, t.name)
+}
 
 func (t *Table[T]) pause(changes Changes, closing bool) {
 	t.mu.Lock()

@@ -21,21 +21,23 @@ type Cache struct {
 	mapQueue, recordQueue, pageQueue *evict.Queue
 
 	// Locks are taken in the order of these fields, and then a Table's.
-	reloading chan struct{} // a lock that can be waited for with a context
-	bindMu    sync.Mutex    // guards tables, and keeps Bind out of the end of a reload
-	tables    map[tableKey]boundTable
-	mu        sync.Mutex
-	current   *generation // nil once closed
-	slots     map[int]*mapSlot
-	mapHits   uint64
-	stale     string // why the sources could not be read, while the cache runs on StaleOK
-	closing   bool
-	repairs   map[string]*repair // by part
+	reloading  chan struct{} // a lock that can be waited for with a context
+	bindMu     sync.Mutex    // guards tables, and keeps Bind out of the end of a reload
+	tables     map[tableKey]boundTable
+	mu         sync.Mutex
+	current    *generation // nil once closed
+	slots      map[int]*mapSlot
+	mapHits    uint64
+	reloads    uint64
+	stale      string   // why the sources could not be read, if StaleOK took effect
+	staleParts []string // those that have not been read since
+	closing    bool
+	repairs    map[string]*repair // by part
 
 	hooks *hooks // nil if there are none
 
-	mapLoads, recordLoads, pageLoads     atomic.Uint64
-	reloads, failedReloads, damagedReads atomic.Uint64
+	mapLoads, recordLoads, pageLoads atomic.Uint64
+	failedReloads, damagedReads      atomic.Uint64
 
 	ctx        context.Context // ends when Close starts
 	cancel     context.CancelFunc
@@ -61,7 +63,11 @@ func Open(ctx context.Context, cfg Config) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.current, c.stale = g, report.Stale
+	if c.current, c.stale = g, report.Stale; c.stale != "" {
+		for _, part := range report.Parts {
+			c.staleParts = append(c.staleParts, part.Name)
+		}
+	}
 
 	// Maps are few, so they are swept often, for an exact time. Pages get the
 	// smallest share of a contested budget, since they only make a miss quicker.
@@ -112,9 +118,7 @@ func (c *Cache) Close() error {
 	}
 
 	c.cancel()
-	if !insideHook() { // OnReload runs in the background, and may be the caller.
-		c.background.Wait()
-	}
+	c.background.Wait()
 	c.reloading <- struct{}{}
 	<-c.reloading
 

@@ -226,7 +226,7 @@ func TestListingDoesNotFillTheCache(t *testing.T) {
 		next++
 	}
 	var some []int
-	err := items(t, cache).Scan(1023, func(id int, _ item) bool {
+	err := tempcache.Scan(cache, "objects", 1023, func(id int, _ item) bool {
 		some = append(some, id)
 		return len(some) < 3
 	})
@@ -265,7 +265,7 @@ func TestWhatIsKeptOutlivesEvictionCloseAndItsFile(t *testing.T) {
 	cache.Poll()
 	cache.Prefetch(1)
 	for _, err := range []error{
-		errorOf(table.Get(3)), errorOf(table.Shared(3)), table.Scan(0, nil), errorOf(cache.Enter(t.Context(), 2)), errorOf(cache.Map(1)),
+		errorOf(table.Get(3)), errorOf(table.Shared(3)), tempcache.Scan[item](cache, "objects", 0, nil), errorOf(cache.Enter(t.Context(), 2)), errorOf(cache.Map(1)),
 		errorOf(cache.Peek(1)), errorOf(cache.MapInfo(1)), errorOf(cache.Reload(t.Context())), errorOf(tempcache.Bind[item](cache, "objects")),
 		held.Refresh(), cache.Close(),
 	} {
@@ -295,5 +295,38 @@ func TestATileLoopKeepsItsMappingAlive(t *testing.T) {
 		if walls != 42 {
 			t.Fatalf("%d walls", walls)
 		}
+	}
+}
+
+func TestMapsAreFoundBesideALinkedDataFolder(t *testing.T) {
+	install, link := testworld.New(t).Maps(1).Write("ServerData/objects.csv", "id\n"), testworld.New(t).Path("data")
+	if err := os.Symlink(install.Path("ServerData"), link); err != nil {
+		t.Skip("links cannot be made here: ", err)
+	}
+	enter(t, open(t, tempcache.Config{Dir: link}), 1)
+}
+
+func TestACacheIsStaleUntilEveryPartHasBeenRead(t *testing.T) {
+	w := testworld.New(t).Maps(1).Items(1, 5)
+	must(tempcache.Warm(t.Context(), tempcache.Config{Dir: w.Dir}, tempcache.WarmOptions{}))(t)
+	w.Remove("objects.csv")
+	cache := open(t, tempcache.Config{Dir: w.Dir, StaleOK: true})
+	w.Items(1, 6)
+	for _, part := range []string{"maps", "objects"} {
+		if cache.Stats().Stale == "" {
+			t.Errorf("not stale before %s are read", part)
+		}
+		must(cache.Reload(t.Context(), part))(t)
+	}
+	if why := cache.Stats().Stale; why != "" {
+		t.Errorf("still stale: %s", why)
+	}
+}
+
+func TestAnOfflineCacheIsNotCleaned(t *testing.T) {
+	w := testworld.New(t).Maps(1)
+	must(tempcache.Warm(t.Context(), tempcache.Config{Dir: w.Dir}, tempcache.WarmOptions{}))(t)
+	if _, _, err := tempcache.Clean(t.Context(), tempcache.Config{Dir: w.Dir, Offline: true}); err == nil || len(w.Cached("*.temp")) != 1 {
+		t.Errorf("got %v, and %v are left", err, w.Cached("*"))
 	}
 }

@@ -90,7 +90,7 @@ type Config struct {
 	OnUnload func(id int)
 
 	// OnReload gets the result of each reload that Watch or a repair started,
-	// unless it changed nothing. It runs on a goroutine of the cache's.
+	// unless it changed nothing. It runs on a goroutine of its own, which Close does not wait for.
 	OnReload func(Changes, error)
 
 	// OnMiss is told how long each load from a blob took, for metrics. part is

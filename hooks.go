@@ -18,7 +18,7 @@ type hooks struct {
 
 	mu     sync.Mutex        // never held while a hook runs
 	active map[*mapSlot]bool // live or running a hook
-	due    map[*mapSlot]bool // evicted, and not entered since
+	due    map[*mapSlot]bool // evicted, and not entered since; true if a reload has also changed it
 	closed bool
 }
 
@@ -46,7 +46,7 @@ func (c *Cache) Poll() {
 	defer h.mu.Unlock()
 	for _, slot := range inOrder(h.due) {
 		// An earlier hook of this loop may have entered the map, or polled.
-		if h.due[slot] && slot.hook.running == nil {
+		if _, due := h.due[slot]; due && slot.hook.running == nil {
 			h.unload(slot)
 		}
 	}
@@ -59,29 +59,31 @@ func inOrder(slots map[*mapSlot]bool) []*mapSlot {
 	return slices.SortedFunc(maps.Keys(slots), func(a, b *mapSlot) int { return cmp.Compare(a.id, b.id) })
 }
 
-// enter makes a pinned map live.
-func (h *hooks) enter(ctx context.Context, slot *mapSlot, m *Map) error {
+// enter makes a pinned map live. It reports whether that has called off the
+// OnUnload by which the game would have heard of a change to the map.
+func (h *hooks) enter(ctx context.Context, slot *mapSlot, m *Map) (unheard bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	changed := h.due[slot]
 	delete(h.due, slot)
 	if slot.hook.running != nil && insideHook() {
 		slot.hook.reentered = m
-		return nil
+		return false, nil
 	}
 	switch err := h.await(ctx, slot); {
 	case err != nil:
-		return err
+		return false, err
 	case h.closed:
-		return ErrClosed
+		return false, ErrClosed
 	case slot.hook.live:
-		return nil
+		return changed, nil
 	}
-	return h.load(ctx, slot, m)
+	return false, h.load(ctx, slot, m)
 }
 
 // evicted is called under the lock that pins are taken under, so an Enter's
 // call to enter always comes after the eviction that it undoes.
-func (h *hooks) evicted(slot *mapSlot) {
+func (h *hooks) evicted(slot *mapSlot, changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
@@ -89,7 +91,7 @@ func (h *hooks) evicted(slot *mapSlot) {
 	case h.cfg.OnUnload == nil: // The game has no reason to poll.
 		h.unload(slot)
 	default:
-		h.due[slot] = true
+		h.due[slot] = h.due[slot] || changed
 	}
 }
 
@@ -149,7 +151,7 @@ func (h *hooks) unload(slot *mapSlot) {
 
 	// An Enter from inside a hook could not wait for that. If its zone is
 	// still held, the map is owed an OnLoad.
-	if m != nil && !h.closed && slot.cache.mapQueue.Status(slot).Pins > 0 {
+	if m != nil && !h.closed && slot.occupied() {
 		if err := h.load(slot.cache.ctx, slot, m); err != nil {
 			h.cfg.Logger.Error("a map that a hook entered could not be made live", "error", err)
 		}

@@ -27,7 +27,7 @@ type game struct {
 	log []string
 }
 
-func newGame(t *testing.T) *game {
+func newGame(t *testing.T, preload ...int) *game {
 	g := &game{world: testworld.New(t).Maps(3).Items(1, 5), onLoad: func(int) error { return nil }, onUnload: func(int) {}}
 	note := func(sign string, id int) {
 		g.mu.Lock()
@@ -36,6 +36,7 @@ func newGame(t *testing.T) *game {
 	}
 	g.Cache = open(t, tempcache.Config{
 		Dir:      g.world.Dir,
+		Preload:  preload,
 		OnLoad:   func(_ context.Context, m *tempcache.Map) error { note("+", m.Info().ID); return g.onLoad(m.Info().ID) },
 		OnUnload: func(id int) { note("-", id); g.onUnload(id) },
 	})
@@ -97,6 +98,30 @@ func TestReloadingAMapDoesNotSpawnItAgain(t *testing.T) {
 	g.Poll()
 	enter(t, g.Cache, 2)
 	g.want(t, "+1 +2 -2 +2") // The empty one was evicted, so it comes back with its new spawns.
+}
+
+func TestTheGameHearsOfEveryChangeToALiveMap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t, 1)
+		enter(t, g.Cache, 1).Leave()
+		enter(t, g.Cache, 2).Leave()
+		g.world.SetMap(1, testworld.Map(1, 2)).SetMap(2, testworld.Map(2, 2))
+		must(g.Reload(t.Context()))(t)
+		synctest.Wait()
+		if loaded := g.LoadedMaps(); len(loaded) != 1 || !loaded[0].Preloaded || g.Stats().Maps.Loads != 3 {
+			t.Errorf("the preloaded map is not back: %+v", g.Stats().Maps)
+		}
+
+		early := enter(t, g.Cache, 2) // Before the Poll that would have unloaded it.
+		if !early.Stale() || !testworld.IsMap(early.Map(), 2, 2) || early.Refresh() != nil || early.Stale() {
+			t.Error("an early zone must have the new tiles, and be stale until it is refreshed")
+		}
+		g.Poll()
+		if enter(t, g.Cache, 1).Stale() {
+			t.Error("the preloaded map is stale after its OnLoad")
+		}
+		g.want(t, "+1 +2 -1 +1")
+	})
 }
 
 func TestAFailedOrPanickingOnLoadLeavesTheMapUnpinnedAndNotLive(t *testing.T) {

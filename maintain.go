@@ -122,6 +122,9 @@ func Clean(ctx context.Context, cfg Config) (removed, kept int, err error) {
 	if cfg, err = cfg.withDefaults(); err != nil {
 		return 0, 0, err
 	}
+	if cfg.Offline {
+		return 0, 0, errors.New("an offline cache is only read, and has no sources to be built again from")
+	}
 	collected, err := cfg.blobDir().Clean(ctx)
 	return collected.Removed, collected.Kept, err
 }

@@ -20,7 +20,7 @@ type mapSlot struct {
 
 	loading  sync.Mutex // makes a crowd load the map once
 	loaded   *loadedMap // guarded by cache.mu; nil if evicted or replaced
-	preloads int        // guarded by cache.mu; pins that are not zones
+	preloads int        // pins that are not zones; written only during Open, under cache.mu
 	hook     hookState  // guarded by cache.hooks.mu
 }
 
@@ -190,7 +190,10 @@ func (s *mapSlot) Evict() {
 	c.mu.Lock()
 	var m *loadedMap
 	if !c.mapQueue.Status(s).Resident {
-		m = s.unload()
+		m, s.loaded = s.loaded, nil
+		if c.hooks != nil {
+			c.hooks.evicted(s, false)
+		}
 	}
 	c.mu.Unlock()
 	if m != nil {
@@ -198,26 +201,19 @@ func (s *mapSlot) Evict() {
 	}
 }
 
-// unload takes the map out of a slot that has left the queue. The caller holds c.mu.
-func (s *mapSlot) unload() (m *loadedMap) {
-	if s.cache.hooks != nil {
-		s.cache.hooks.evicted(s)
-	}
-	m, s.loaded = s.loaded, nil
-	return m
-}
+// occupied reports whether any zone holds the map.
+func (s *mapSlot) occupied() bool { return s.cache.mapQueue.Status(s).Pins > s.preloads }
 
-// replace makes way for another version of the map, or for none, and returns
-// the old one. An empty map is evicted, and an occupied one stays live. The
-// caller holds c.mu.
-func (s *mapSlot) replace(stale bool) *loadedMap {
-	m, queue := s.loaded, s.cache.mapQueue
-	if m != nil && stale {
+// replace makes way for another version of the map, or for none, and returns the
+// old one. An occupied map stays live. Any other is evicted, also a preloaded
+// one, so that its next OnLoad has the new spawns. The caller holds c.mu.
+func (s *mapSlot) replace(stale bool) (m *loadedMap) {
+	c := s.cache
+	if m, s.loaded = s.loaded, nil; m != nil && stale {
 		m.stale.Store(true)
 	}
-	if queue.Remove(s); !queue.Status(s).Resident {
-		return s.unload()
+	if c.mapQueue.Remove(s); c.hooks != nil && !s.occupied() {
+		c.hooks.evicted(s, stale)
 	}
-	s.loaded = nil
 	return m
 }

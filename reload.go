@@ -75,7 +75,6 @@ func (c *Cache) reload(ctx context.Context, request build.Request) (changes Chan
 	}
 	switch {
 	case err == nil:
-		c.reloads.Add(1)
 	case c.ctx.Err() != nil:
 		err = ErrClosed
 	default:
@@ -109,9 +108,11 @@ func (c *Cache) rebuild(ctx context.Context, request build.Request) (Changes, er
 		next.held, err = draft.Publish()
 		return err
 	})
-	if err == nil && len(request.Only) == 0 {
+	if err == nil {
 		c.mu.Lock()
-		c.stale = ""
+		c.staleParts = slices.DeleteFunc(c.staleParts, func(part string) bool {
+			return len(request.Only) == 0 || slices.Contains(request.Only, part)
+		})
 		c.mu.Unlock()
 	}
 	return changes, err
@@ -172,7 +173,9 @@ func (c *Cache) swap(next *generation, changes Changes, bindings map[boundTable]
 	}
 	for _, id := range slices.Concat(changes.Maps.Changed, changes.Maps.Removed) {
 		if slot := c.slots[id]; slot != nil {
-			replace(slot)
+			if replace(slot); slot.preloads > 0 {
+				finish = append(finish, func() { c.Prefetch(id) })
+			}
 		}
 	}
 	if next == nil {
@@ -180,7 +183,9 @@ func (c *Cache) swap(next *generation, changes Changes, bindings map[boundTable]
 			replace(slot)
 		}
 	}
-	old, c.current = c.current, next
+	if old, c.current = c.current, next; next != nil {
+		c.reloads++
+	}
 	for _, t := range c.tables {
 		finish = append(finish, t.resume(bindings[t]))
 	}
@@ -202,7 +207,17 @@ func (c *Cache) announce(why string, changes Changes, err error) {
 	default:
 		c.cfg.Logger.Info("reloaded", "why", why, "changes", changes.String())
 	}
-	if c.cfg.OnReload != nil {
-		callHook(func() { c.cfg.OnReload(changes, err) })
+	if c.cfg.OnReload == nil {
+		return
+	}
+	// Close must not wait for it: it may be calling Close, or sending to a game loop that is.
+	returned := make(chan struct{})
+	go func() {
+		defer close(returned)
+		c.cfg.OnReload(changes, err)
+	}()
+	select {
+	case <-returned:
+	case <-c.ctx.Done():
 	}
 }

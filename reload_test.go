@@ -101,7 +101,7 @@ func TestReadersNeverSeeATornOrOldValueThroughAThousandReloads(t *testing.T) {
 			return m.Info().Version, nil
 		case 1:
 			versions := map[int]bool{}
-			err := table.Scan(0, func(_ int, v item) bool { version, versions[v.Price] = v.Price, true; return true })
+			err := tempcache.Scan(cache, "objects", 0, func(_ int, v item) bool { version, versions[v.Price] = v.Price, true; return true })
 			if len(versions) != 1 {
 				err = fmt.Errorf("a scan saw %v, %w", versions, err)
 			}

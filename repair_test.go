@@ -18,7 +18,7 @@ func readAll(t *testing.T, cache *tempcache.Cache) error {
 		t.Error("the map is wrong")
 	}
 	next := 1
-	err = errors.Join(err, items(t, cache).Scan(0, func(_ int, got item) bool {
+	err = errors.Join(err, tempcache.Scan(cache, "objects", 0, func(_ int, got item) bool {
 		if got != testworld.ItemAt(next, 5) {
 			t.Errorf("got %+v, want item %d", got, next)
 		}

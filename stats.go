@@ -27,6 +27,8 @@ type Stats struct {
 	// counted, since that would cost more than the hit.
 	MapHits uint64 `json:"map_hits"`
 
+	// Reloads goes up in the very step that swaps the data, so reads between two
+	// equal counts are of one generation. Generation restarts if _temp/ is deleted.
 	Reloads       uint64 `json:"reloads"`
 	FailedReloads uint64 `json:"failed_reloads"`
 	DamagedReads  uint64 `json:"damaged_reads"`
@@ -46,7 +48,7 @@ type Usage struct {
 func (c *Cache) Stats() Stats {
 	s := Stats{
 		Budget: c.cfg.Budget, Mappings: blob.Mappings(),
-		Reloads: c.reloads.Load(), FailedReloads: c.failedReloads.Load(), DamagedReads: c.damagedReads.Load(),
+		FailedReloads: c.failedReloads.Load(), DamagedReads: c.damagedReads.Load(),
 	}
 	usage := func(q *evict.Queue, loads uint64) Usage {
 		now := q.Stats()
@@ -59,7 +61,9 @@ func (c *Cache) Stats() Stats {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.MapHits, s.Stale = c.mapHits, c.stale
+	if s.MapHits, s.Reloads = c.mapHits, c.reloads; len(c.staleParts) > 0 {
+		s.Stale = c.stale
+	}
 	if c.current != nil {
 		s.Generation = c.current.held.Number
 	}

@@ -2,7 +2,6 @@ package tempcache
 
 import (
 	"fmt"
-	"iter"
 	"reflect"
 	"slices"
 	"sync"
@@ -112,7 +111,7 @@ func (t *Table[T]) read(b *binding[T], id int) (r *record[T], size int, err erro
 	if encoded != nil {
 		r = &record[T]{id: int32(id), table: t}
 		if size, err = b.decoder.Decode(encoded, &r.value); err != nil {
-			r, err = nil, t.malformed(id, err)
+			r, err = nil, malformed(t.name, id, err)
 		}
 	}
 	recordBuffers.Put(buffer)
@@ -120,8 +119,8 @@ func (t *Table[T]) read(b *binding[T], id int) (r *record[T], size int, err erro
 }
 
 // malformed reports a record whose checksum is right and whose bytes are not.
-func (t *Table[T]) malformed(id int, err error) error {
-	return fmt.Errorf("%s %d: %w: %w; run `tempcache warm --force`", t.name, id, ErrCorrupt, err)
+func malformed(table string, id int, err error) error {
+	return fmt.Errorf("%s %d: %w: %w; run `tempcache warm --force`", table, id, ErrCorrupt, err)
 }
 
 // admit returns the record that is now hot, or nil if a reload has overtaken
@@ -152,61 +151,4 @@ func (r *record[T]) Evict() {
 func recordCost[T any]() int {
 	size := int(reflect.TypeFor[record[T]]().Size())
 	return cap(slices.Grow([]byte(nil), size)) + hotSetOverhead
-}
-
-// All returns every record in id order, each the caller's own. An error ends
-// the sequence. It reads one generation throughout, and does not fill the cache.
-func (t *Table[T]) All() iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		if err := t.Scan(0, func(_ int, v T) bool { return yield(v, nil) }); err != nil {
-			var zero T
-			yield(zero, err)
-		}
-	}
-}
-
-// Scan is All from the id first onwards, with each record's id. It stops when yield returns false.
-func (t *Table[T]) Scan(first int, yield func(id int, v T) bool) error {
-	c := t.cache
-	for attempt := 0; ; attempt++ {
-		t.mu.Lock()
-		b := t.binding
-		if b != nil {
-			b.generation.retain()
-		}
-		t.mu.Unlock()
-		if b == nil {
-			return ErrClosed
-		}
-
-		next, err := t.scan(b, first, yield)
-		if err == nil {
-			return nil
-		}
-		if next > first {
-			first, attempt = next, 0
-		}
-		if err := c.damaged(c.ctx, b.generation, err, c.cfg.WaitForRepair && attempt < maxRepairWaits); err != nil {
-			return err
-		}
-	}
-}
-
-// scan releases b's generation, and returns the id to go on from after an error.
-func (t *Table[T]) scan(b *binding[T], first int, yield func(int, T) bool) (next int, err error) {
-	defer b.generation.release() //nolint:errcheck // The lock goes with its descriptor.
-	next = first
-	var v, zero T
-	decode := func(id int, record []byte) (bool, error) {
-		v = zero
-		if _, err := b.decoder.Decode(record, &v); err != nil {
-			return false, t.malformed(id, err)
-		}
-		next = id + 1
-		return yield(id, v), nil
-	}
-	for i, more := max(0, b.pages.PageOf(first)), true; more && i < len(b.pages.Pages); i++ {
-		more, err = t.cache.scanPage(b.pages, i, first, decode)
-	}
-	return next, err
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +20,17 @@ import (
 const (
 	// A reload waits for this long a quiet, so that an editor has saved all of a map's files...
 	watchQuiet = 100 * time.Millisecond
-	// ...but no longer than this after the first change.
+	// ...but the maps wait no longer than this after the first change.
 	watchPatience = 500 * time.Millisecond
+
+	// Half a map fails to load, but half a CSV file can pass for a whole one. So
+	// one that is written in place must be quiet for longer, however long that takes.
+	watchTableQuiet = 600 * time.Millisecond
+
+	// watchReplaced is how often to look for changes that make no event.
+	watchReplaced = 500 * time.Millisecond
+
+	everyPart = ""
 )
 
 // A watcher reloads the parts whose files change. It never touches a database.
@@ -27,7 +38,9 @@ type watcher struct {
 	cache   *Cache
 	events  *fsnotify.Watcher
 	targets loader.Watched
-	dirty   map[string]bool // by part
+
+	due       map[string]time.Time // by part
+	mapsSince time.Time            // of the first change that is waiting
 }
 
 func (c *Cache) startWatching(ctx context.Context) error {
@@ -35,11 +48,11 @@ func (c *Cache) startWatching(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("watching the sources: %w", err)
 	}
-	w := &watcher{cache: c, events: events, dirty: map[string]bool{}}
+	w := &watcher{cache: c, events: events, due: map[string]time.Time{}}
 	if err := w.findTargets(ctx); err != nil {
 		return errors.Join(fmt.Errorf("watching the sources: %w", err), events.Close())
 	}
-	w.markAll() // A file may have been saved since the build read it.
+	w.postpone(everyPart, watchQuiet) // A file may have been saved since the build read it.
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -65,63 +78,75 @@ func (w *watcher) findTargets(ctx context.Context) error {
 
 func (w *watcher) run() {
 	defer w.events.Close() //nolint:errcheck // It only reads.
-	c := w.cache
-	timer := time.NewTimer(watchQuiet)
-	defer timer.Stop()
-	deadline := time.Now().Add(watchPatience)
+	look := time.Tick(watchReplaced)
 	for {
-		wasClean, relevant := len(w.dirty) == 0, true
+		var soonest <-chan time.Time
+		if len(w.due) > 0 {
+			soonest = time.After(time.Until(slices.MinFunc(slices.Collect(maps.Values(w.due)), time.Time.Compare)))
+		}
 		select {
-		case <-c.ctx.Done():
+		case <-w.cache.ctx.Done():
 			return
-		case <-timer.C:
-			w.reload()
-			continue
+		case <-soonest:
+			w.reloadDue()
+		case <-look:
+			if w.targets.Replaced() {
+				w.postpone(everyPart, watchQuiet)
+			}
 		case <-w.events.Errors: // Events were lost.
-			w.markAll()
+			w.postpone(everyPart, watchQuiet)
 		case event := <-w.events.Events:
-			relevant = w.mark(event.Name)
-		}
-		if relevant && wasClean {
-			deadline = time.Now().Add(watchPatience)
-		}
-		if relevant {
-			timer.Reset(min(watchQuiet, time.Until(deadline)))
+			w.note(event)
 		}
 	}
 }
 
-// mark notes the part that a changed file belongs to, if there is one.
-func (w *watcher) mark(path string) bool {
-	if table, ok := w.targets.Tables[strings.ToLower(filepath.Clean(path))]; ok {
-		w.dirty[table] = true
-		return true
-	}
-	if w.targets.IsMapFile(path) {
-		w.dirty[build.MapsPart] = true
-		return true
-	}
-	return false
-}
-
-func (w *watcher) markAll() {
-	w.dirty[build.MapsPart] = true
-	for _, table := range w.targets.Tables {
-		w.dirty[table] = true
+// note schedules the part that a changed file belongs to, if there is one.
+func (w *watcher) note(event fsnotify.Event) {
+	table, isTable := w.targets.Tables[strings.ToLower(filepath.Clean(event.Name))]
+	switch {
+	case isTable && event.Has(fsnotify.Write):
+		w.postpone(table, watchTableQuiet)
+	case isTable:
+		w.postpone(table, watchQuiet)
+	case w.targets.IsSettings(event.Name):
+		w.postpone(everyPart, watchQuiet)
+	case w.targets.IsMapFile(event.Name):
+		if _, waiting := w.due[build.MapsPart]; !waiting {
+			w.mapsSince = time.Now()
+		}
+		w.postpone(build.MapsPart, min(watchQuiet, watchPatience-time.Since(w.mapsSince)))
 	}
 }
 
-// reload takes each part by itself, so that a mistake in one does not hold up another.
-func (w *watcher) reload() {
+// postpone has a part reloaded, no sooner than after a delay.
+func (w *watcher) postpone(part string, delay time.Duration) {
+	if at := time.Now().Add(delay); at.After(w.due[part]) {
+		w.due[part] = at
+	}
+}
+
+// reloadDue reloads one part by itself, so that a mistake in it does not hold up another.
+func (w *watcher) reloadDue() {
 	c := w.cache
 	if err := w.findTargets(c.ctx); err != nil && c.ctx.Err() == nil {
 		c.cfg.Logger.Warn("new source folders may not be watched", "error", err)
 	}
-	for part := range w.dirty {
+	for part, at := range w.due {
+		if time.Now().Before(at) {
+			continue
+		}
+		if delete(w.due, part); part == everyPart {
+			w.postpone(build.MapsPart, 0)
+			for _, table := range w.targets.Tables {
+				w.postpone(table, 0)
+			}
+			return
+		}
 		request := c.cfg.request()
 		request.Only = []string{part}
 		changes, err := c.reload(c.ctx, request)
 		c.announce("a file changed", changes, err)
+		return
 	}
-	clear(w.dirty)
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/internal/testworld"
@@ -43,4 +44,64 @@ func TestWatchPicksUpSavedFiles(t *testing.T) {
 	eventually(t, "the folder is replaced", hasMap(1, 3))
 	w.Write("Maps/1.map", testworld.New(t).SetMap(1, testworld.Map(1, 4)).Read("Maps/1.map"))
 	eventually(t, "the new folder is watched", hasMap(1, 4))
+}
+
+func TestWatchFollowsLinksAndReplacedFolders(t *testing.T) {
+	root, shared := testworld.New(t), testworld.New(t).Items(1, 5)
+	first, second := testworld.New(t).Maps(1), testworld.New(t).Maps(1).Items(1, 7)
+	if err := os.Symlink(shared.Path("objects.csv"), first.Path("objects.csv")); err != nil {
+		t.Skip("links cannot be made here: ", err)
+	}
+	wantIs(t, os.Symlink(first.Dir, root.Path("current")), nil)
+	cache := open(t, tempcache.Config{Dir: root.Path("current"), TempDir: t.TempDir(), Watch: true})
+	table := items(t, cache)
+	costs := func(price int) func() bool { return func() bool { return must(table.Get(1))(t).Price == price } }
+	eventually(t, "the first look is over", func() bool { return cache.Stats().Reloads >= 3 })
+
+	shared.Items(1, 6)
+	eventually(t, "a linked file's edit is seen", costs(6))
+	wantIs(t, os.Symlink(second.Dir, root.Path("next")), nil)
+	wantIs(t, os.Rename(root.Path("next"), root.Path("current")), nil)
+	eventually(t, "the link is followed", costs(7))
+	second.Items(1, 8)
+	eventually(t, "the new folder is watched", costs(8))
+	second.Write("quests.csv", "id\n1\n").Write("Server.ini", "[TEMPCACHE]\nTable=quests")
+	eventually(t, "a new setting is seen", func() bool { return len(cache.Tables()) == 2 })
+}
+
+func TestWatchWaitsForATableThatIsStillBeingWritten(t *testing.T) {
+	w := testworld.New(t).Write("objects.csv", "id,name,price\n1,a,1\n")
+	cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true})
+	table := items(t, cache)
+	eventually(t, "the first look is over", func() bool { return cache.Stats().Reloads >= 3 })
+
+	f := must(os.Create(w.Path("objects.csv")))(t)
+	defer f.Close()
+	for _, text := range []string{"id,name,price\n1,a,15", "0", "0", "0"} {
+		began := time.Now()
+		must(f.WriteString(text))(t)
+		time.Sleep(200 * time.Millisecond)
+		if price := must(table.Get(1))(t).Price; time.Since(began) > 500*time.Millisecond {
+			t.Skip("the machine paused for as long as a finished save would")
+		} else if price != 1 {
+			t.Fatalf("half a file gave the price %d", price)
+		}
+	}
+	eventually(t, "the whole file is read", func() bool { return must(table.Get(1))(t).Price == 15000 })
+}
+
+func TestOnReloadMayBlockOrCloseTheCache(t *testing.T) {
+	w := testworld.New(t).Maps(1)
+	called, closed := make(chan *tempcache.Cache), make(chan error)
+	cfg := tempcache.Config{Dir: w.Dir, Watch: true, OnReload: func(tempcache.Changes, error) { closed <- (<-called).Close() }}
+	cache := open(t, cfg)
+	w.SetMap(1, testworld.Map(1, 2))
+	called <- cache
+	wantIs(t, <-closed, nil)
+
+	cfg.OnReload = func(tempcache.Changes, error) { called <- nil; <-t.Context().Done() }
+	cache = open(t, cfg)
+	w.SetMap(1, testworld.Map(1, 3))
+	<-called
+	wantIs(t, cache.Close(), nil)
 }

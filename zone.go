@@ -48,8 +48,12 @@ func (z *Zone) makeLive(ctx context.Context) error {
 			z.Leave()
 		}
 	}()
-	err := z.slot.cache.hooks.enter(ctx, z.slot, z.Map())
-	live = err == nil
+	unheard, err := z.slot.cache.hooks.enter(ctx, z.slot, z.Map())
+	if live = err == nil; unheard {
+		notice := &loadedMap{Map: z.Map()}
+		notice.stale.Store(true)
+		z.loaded.Store(notice)
+	}
 	return err
 }
 
@@ -64,6 +68,9 @@ func (z *Zone) Leave() {
 
 // Stale reports whether a reload has changed or deleted the map since the zone
 // was entered or refreshed. It is cheap enough to ask on every tick.
+//
+// It is also true of a zone whose Enter came between such a reload and the Poll
+// that would have run OnUnload, since the map is still live with its old spawns.
 func (z *Zone) Stale() bool { return z.loaded.Load().stale.Load() }
 
 // Refresh moves the zone to the current version of its map, and runs no hook.

@@ -51,12 +51,8 @@ func chooseSamples(cache *tempcache.Cache) (parts []*part, err error) {
 
 // sampleIDs spreads the samples over the table's first million records, which take only a moment to list.
 func sampleIDs(cache *tempcache.Cache, info tempcache.TableInfo) (ids []int, err error) {
-	table, err := tempcache.Bind[struct{}](cache, info.Name)
-	if err != nil {
-		return nil, err
-	}
 	stride, seen := max(min(info.Records, 1<<20)/mostSamples, 1), 0
-	err = table.Scan(0, func(id int, _ struct{}) bool {
+	err = tempcache.Scan(cache, info.Name, 0, func(id int, _ struct{}) bool {
 		if seen++; seen%stride == 0 {
 			ids = append(ids, id)
 		}

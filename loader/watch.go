@@ -1,8 +1,11 @@
 package loader
 
 import (
+	"cmp"
 	"context"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,22 +16,27 @@ type Watched struct {
 	// Tables names each CSV table by its path, cleaned and in lower case.
 	Tables map[string]string
 
+	settings   string // Server.ini, cleaned and in lower case
 	dirs       map[string]bool
-	mapFolders map[string]bool // cleaned and in lower case
-	extensions map[string]bool // of map files, in lower case
+	anchors    map[string]fs.FileInfo // what each table's and folder's path led to; nil for nothing
+	mapFolders map[string]bool        // cleaned and in lower case
+	extensions map[string]bool        // of map files, in lower case
 }
 
 // Watch finds the files of the world that cfg describes, or where they would be.
 func Watch(ctx context.Context, cfg Config) (Watched, error) {
-	w := Watched{Tables: map[string]string{}, dirs: map[string]bool{}, mapFolders: map[string]bool{}, extensions: map[string]bool{}}
+	w := Watched{
+		Tables: map[string]string{}, settings: strings.ToLower(filepath.Join(cfg.Dir, "Server.ini")),
+		dirs: map[string]bool{}, anchors: map[string]fs.FileInfo{}, mapFolders: map[string]bool{}, extensions: map[string]bool{},
+	}
 	world, err := Locate(cfg)
 	if err != nil {
 		return w, err
 	}
+	w.addDir(cfg.Dir)
 	if world.TableKind() == FromCSV {
 		for _, spec := range world.Tables {
-			path := csvSource{world}.Describe(spec)
-			w.Tables[strings.ToLower(path)], w.dirs[filepath.Dir(path)] = spec.Name, true
+			w.addTable(spec.Name, csvSource{world}.Describe(spec))
 		}
 	}
 
@@ -50,19 +58,59 @@ func Watch(ctx context.Context, cfg Config) (Watched, error) {
 	}
 	for _, parent := range parents {
 		for _, name := range []string{"Maps", "MapsEX"} {
-			folder, _ := findName(parent, name) // The build reports what is wrong with it.
-			if folder == "" {
-				folder = filepath.Join(parent, name)
-			}
-			w.addMapFolder(folder)
+			w.addMapFolder(inAnyCase(filepath.Join(parent, name)))
 		}
 	}
 	return w, nil
 }
 
+// inAnyCase returns path as it is spelt on disk, if it is there. The build reports what is wrong with it.
+func inAnyCase(path string) string {
+	found, _ := findName(filepath.Dir(path), filepath.Base(path))
+	return cmp.Or(found, path)
+}
+
+// addTable takes in a link's target too, since a write to it makes no event beside the link.
+func (w Watched) addTable(name, path string) {
+	path = inAnyCase(path)
+	w.anchors[path], _ = os.Stat(path)
+	w.Tables[strings.ToLower(path)] = name
+	w.addDir(filepath.Dir(path))
+	if target, err := filepath.EvalSymlinks(path); err == nil && target != path {
+		w.Tables[strings.ToLower(target)] = name
+		w.addDir(filepath.Dir(target))
+	}
+}
+
+func (w Watched) addDir(dir string) {
+	if !w.dirs[dir] {
+		w.dirs[dir] = true
+		w.anchors[dir], _ = os.Stat(dir)
+	}
+}
+
 // addMapFolder takes in the parent too, where the folder can be seen to appear or be replaced.
 func (w Watched) addMapFolder(folder string) {
-	w.dirs[folder], w.dirs[filepath.Dir(folder)], w.mapFolders[strings.ToLower(folder)] = true, true, true
+	w.addDir(folder)
+	w.addDir(filepath.Dir(folder))
+	w.mapFolders[strings.ToLower(folder)] = true
+}
+
+// Replaced reports whether a table's or a folder's path has come to lead somewhere
+// else since it was last asked. A deployment that moves a folder or repoints a
+// link further up the path makes no event in the folders that are watched.
+func (w Watched) Replaced() (replaced bool) {
+	for path, was := range w.anchors {
+		now, _ := os.Stat(path)
+		replaced = replaced || (was != nil || now != nil) && !os.SameFile(was, now)
+		w.anchors[path] = now
+	}
+	return replaced
+}
+
+// IsSettings reports whether path is Server.ini, which can change any part.
+func (w Watched) IsSettings(path string) bool {
+	return strings.ToLower(filepath.Clean(path)) == w.settings
 }
 
 // Dirs returns the folders to watch. Some may not exist.

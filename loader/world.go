@@ -131,11 +131,20 @@ func (w *World) locateMaps(cfg Config) error {
 func mapParents(cfg Config) []string {
 	switch {
 	case cfg.MapDir == "":
-		return []string{cfg.Dir, filepath.Join(cfg.Dir, "..")}
+		return withParents(cfg.Dir)
 	case strings.EqualFold(filepath.Base(cfg.MapDir), "Maps"):
-		return []string{cfg.MapDir, filepath.Join(cfg.MapDir, "..")}
+		return withParents(cfg.MapDir)
 	}
 	return []string{cfg.MapDir}
+}
+
+// withParents returns dir, the folder that it is in and, if it is a link, the one that its target is in.
+func withParents(dir string) []string {
+	dirs := []string{dir, filepath.Join(dir, "..")}
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dirs = append(dirs, filepath.Join(target, ".."))
+	}
+	return slices.Compact(dirs)
 }
 
 // TableKind returns where the world's tables come from.

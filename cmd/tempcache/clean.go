@@ -24,6 +24,9 @@ func clean(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if cfg.Offline {
+		return usagef(c, "--offline keeps the cache as it is, so it cannot go with clean")
+	}
 	removed, kept, err := tempcache.Clean(c.Context, cfg)
 	switch {
 	case err != nil:

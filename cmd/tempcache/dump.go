@@ -37,7 +37,7 @@ func dump(c *cli.Context, cache *tempcache.Cache) error {
 	if part == "maps" {
 		err = eachMap(cache, printLine)
 	} else {
-		err = eachRecord(cache, part, printLine)
+		err = tempcache.Scan(cache, part, 0, func(_ int, record json.RawMessage) bool { return printLine(record) })
 	}
 	return cmp.Or(out.Flush(), err, c.Err())
 }
@@ -53,12 +53,4 @@ func eachMap(cache *tempcache.Cache, yield func([]byte) bool) error {
 		}
 	}
 	return nil
-}
-
-func eachRecord(cache *tempcache.Cache, name string, yield func([]byte) bool) error {
-	table, err := tempcache.Bind[json.RawMessage](cache, name)
-	if err != nil {
-		return err
-	}
-	return table.Scan(0, func(_ int, record json.RawMessage) bool { return yield(record) })
 }

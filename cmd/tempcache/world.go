@@ -81,6 +81,9 @@ func worldConfig(c *cli.Context, arguments int) (cfg tempcache.Config, err error
 
 func parseEach[T any](c *cli.Context, flag string, parse func(string) (T, error)) (all []T, err error) {
 	for _, spec := range c.StringSlice(flag) {
+		if spec == "" { // An environment variable that is set to nothing.
+			continue
+		}
 		v, err := parse(spec)
 		if err != nil {
 			return nil, usagef(c, "%w", err)

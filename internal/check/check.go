@@ -62,15 +62,13 @@ func (c *checker) run() (err error) {
 	return checkList(c, "objs_shop", func(npc shop) []item { return npc.Items })
 }
 
-// A binding outlives the check. The defaults keep it from failing a later
-// reload that drops one of the columns.
 type (
 	item  struct{ Object int }
 	drops struct {
-		Items []item `temp:"drops,default="`
+		Items []item `temp:"drops"`
 	}
 	shop struct {
-		Items []item `temp:"objs_shop,default="`
+		Items []item `temp:"objs_shop"`
 	}
 )
 
@@ -83,17 +81,14 @@ func (s idSet) lacks(id int) bool {
 }
 
 func (c *checker) idsOf(name string) (idSet, error) {
-	table, err := tempcache.Bind[struct{}](c.cache, name)
-	if errors.Is(err, tempcache.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
 	ids := idSet{}
-	err = table.Scan(0, func(id int, _ struct{}) bool {
+	err := tempcache.Scan(c.cache, name, 0, func(id int, _ struct{}) bool {
 		ids = append(ids, int32(id))
 		return len(ids)%4096 != 0 || c.ctx.Err() == nil
 	})
+	if errors.Is(err, tempcache.ErrNotFound) {
+		return nil, nil
+	}
 	return ids, errors.Join(err, c.ctx.Err())
 }
 
@@ -151,12 +146,8 @@ func checkList[NPC any](c *checker, column string, list func(NPC) []item) error 
 	if c.objects == nil || !c.hasObjectList(column) {
 		return nil
 	}
-	npcs, err := tempcache.Bind[NPC](c.cache, "npcs")
-	if err != nil {
-		return err
-	}
 	var stopped error
-	err = npcs.Scan(0, func(id int, npc NPC) bool {
+	err := tempcache.Scan(c.cache, "npcs", 0, func(id int, npc NPC) bool {
 		for i, item := range list(npc) {
 			if stopped == nil && c.objects.lacks(item.Object) {
 				stopped = c.found(Finding{

@@ -16,8 +16,8 @@ func (s *service) batch(ctx context.Context, list *recordList, t *recordTable, q
 		return err
 	}
 	for ctx.Err() == nil {
-		generation := s.cache.Stats().Generation
-		if err := s.readBatch(list, t, ids, q.peek); err != nil || s.cache.Stats().Generation == generation {
+		reloads := s.cache.Stats().Reloads
+		if err := s.readBatch(list, t, ids, q.peek); err != nil || s.cache.Stats().Reloads == reloads {
 			return err
 		}
 	}

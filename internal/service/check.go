@@ -10,7 +10,7 @@ import (
 
 const maxFindings = 1000
 
-// A checker checks each generation once, since a check reads the whole world.
+// A checker keeps its report until the next reload, since a check reads the whole world.
 type checker struct {
 	running semaphore // of one; guards last
 	last    *checkReport
@@ -20,15 +20,17 @@ type checkReport struct {
 	Generation int             `json:"generation"`
 	Total      int             `json:"total"`
 	Findings   []check.Finding `json:"findings"` // the first maxFindings
+
+	reloads uint64
 }
 
 func (c *checker) report(ctx context.Context, cache *tempcache.Cache) (report *checkReport, err error) {
 	err = c.running.do(ctx, func() error {
-		generation := cache.Stats().Generation
-		if report = c.last; report != nil && report.Generation == generation {
+		now := cache.Stats()
+		if report = c.last; report != nil && report.reloads == now.Reloads {
 			return nil
 		}
-		report = &checkReport{Generation: generation, Findings: []check.Finding{}}
+		report = &checkReport{Generation: now.Generation, Findings: []check.Finding{}, reloads: now.Reloads}
 		err := catchFault(func() error { return check.Run(ctx, cache, report.add) })
 		if err == nil {
 			c.last = report

@@ -53,7 +53,7 @@ func (s *service) listing(ctx context.Context, list *recordList, t *recordTable,
 	if name := q.Get("name"); name != "" {
 		err = s.search(ctx, l, t, from, name)
 	} else {
-		err = t.Scan(from, func(id int, record json.RawMessage) bool {
+		err = tempcache.Scan(s.cache, t.name, from, func(id int, record json.RawMessage) bool {
 			if l.full() {
 				return l.stopAt(id)
 			}
@@ -64,33 +64,26 @@ func (s *service) listing(ctx context.Context, list *recordList, t *recordTable,
 	return cmp.Or(err, list.finish(l))
 }
 
-// named decodes several times faster than a whole record. The default keeps
-// its binding from failing a later reload that drops the column.
-type named struct {
-	Name string `temp:"name,default="`
-}
+// named decodes several times faster than a whole record.
+type named struct{ Name string }
 
 // search lists the records whose name contains text, ignoring case.
 func (s *service) search(ctx context.Context, l *listing, t *recordTable, from int, text string) error {
 	if !s.hasNames(t) {
 		return refuse(http.StatusBadRequest, "table %s has no text column called name", t.name)
 	}
-	names, err := tempcache.Bind[named](s.cache, t.name)
-	if err != nil {
-		return err
-	}
 
 	text = strings.ToLower(text)
 	var searched int
 	var readErr error
-	err = names.Scan(from, func(id int, n named) bool {
+	err := tempcache.Scan(s.cache, t.name, from, func(id int, n named) bool {
 		if searched++; searched > maxSearched || l.full() {
 			return l.stopAt(id)
 		}
 		if !strings.Contains(strings.ToLower(n.Name), text) {
 			return true
 		}
-		if record, err := t.peek(id); err == nil {
+		if record, err := s.peek(t, id); err == nil {
 			l.add(id, record)
 		} else if !isAbsent(err) { // A reload may have just removed it.
 			readErr = err

@@ -47,7 +47,7 @@ func (s *service) table(r *http.Request) (*recordTable, error) {
 // read returns a record that must not be changed.
 func (s *service) read(t *recordTable, id int, peek bool) (json.RawMessage, error) {
 	if peek {
-		return t.peek(id)
+		return s.peek(t, id)
 	}
 	record, err := t.Shared(id)
 	if err != nil {
@@ -57,8 +57,8 @@ func (s *service) read(t *recordTable, id int, peek bool) (json.RawMessage, erro
 	return *record, nil
 }
 
-func (t *recordTable) peek(id int) (record json.RawMessage, err error) {
-	err = t.Scan(id, func(first int, v json.RawMessage) bool {
+func (s *service) peek(t *recordTable, id int) (record json.RawMessage, err error) {
+	err = tempcache.Scan(s.cache, t.name, id, func(first int, v json.RawMessage) bool {
 		if first == id {
 			record = v
 		}

@@ -32,6 +32,32 @@ func TestReloadCanAddATableAndDropASearchedColumn(t *testing.T) {
 	f.want("/v1/objects/1", `{"id":1,"price":2}`)
 }
 
+func TestNoRequestStandsInTheWayOfALaterReload(t *testing.T) {
+	w := smallWorld(t).Write("npcs.csv", "id,name,drops\n1,Maud,1 1 50\n").Write("quests.csv", "id\n1\n").Write("Server.ini", "[TEMPCACHE]\nTable=quests")
+	f := start(t, w, tempcache.Config{})
+	for _, path := range []string{"/v1/check", "/v1/objects?name=item", "/v1/quests/1"} {
+		f.ok(path)
+	}
+	w.Write("objects.csv", "id,name:int\n1,2\n").Write("Server.ini", "[TEMPCACHE]\nList=npcs.drops=none")
+	if _, err := tempcache.Warm(t.Context(), tempcache.Config{Dir: w.Dir}, tempcache.WarmOptions{Force: true}); err != nil {
+		t.Fatal(err)
+	}
+	f.ok("POST /v1/reload")
+	f.want("/v1/objects/1", `{"id":1,"name":2}`)
+	wantRefusal(t, f.ask("/v1/quests/1"), 404, "quests")
+	wantRefusal(t, f.ask("/v1/quests"), 404, "quests")
+}
+
+func TestCheckFollowsAReloadThatRestartsTheGenerations(t *testing.T) {
+	w := smallWorld(t)
+	f := start(t, w, tempcache.Config{})
+	before := decode[checkReport](f, "/v1/check")
+	w.Remove("_temp")
+	w.Write("npcs.csv", "id,drops\n1,99 1 50\n")
+	f.ok("POST /v1/reload")
+	wantEqual(t, "findings", decode[checkReport](f, "/v1/check").Total, before.Total+1)
+}
+
 func TestAFailedReloadChangesNothing(t *testing.T) {
 	for _, c := range []struct {
 		name   string

@@ -16,7 +16,7 @@ const byID = (items) => new Map(items.map((item) => [item.id, item]));
 // poll returns whether the content may have changed, through a reload or a restart.
 export async function poll() {
   const [stats, history, loaded] = await Promise.all([api.stats(), api.history(), api.loadedMaps()]);
-  const changed = stats.generation !== world.stats?.generation || stats.uptime_seconds < world.stats.uptime_seconds;
+  const changed = stats.reloads !== world.stats?.reloads || stats.uptime_seconds < world.stats.uptime_seconds;
   if (changed) {
     const [maps, tables] = await Promise.all([api.maps(), api.tables()]);
     Object.assign(world, { maps: byID(maps), tables, check: null });
@@ -25,7 +25,7 @@ export async function poll() {
   return changed;
 }
 
-// findings asks once a generation, and again if that failed.
+// findings asks once after each reload, and again if that failed.
 export const findings = () =>
   (world.check ??= api.check().catch((error) => {
     world.check = null;
