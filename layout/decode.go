@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 )
 
@@ -19,13 +20,17 @@ type Decoder[T any] struct {
 	asJSON bool
 }
 
+// jsonBuffers hold a record's JSON until its size is known.
+var jsonBuffers = sync.Pool{New: func() any { return new([4096]byte) }}
+
 // Decode fills v, which must be zero, and keeps no pointer into record. It
 // returns about how many bytes it allocated.
 func (d *Decoder[T]) Decode(record []byte, v *T) (int, error) {
 	if d.asJSON {
-		var buffer [2048]byte
+		buffer := jsonBuffers.Get().(*[4096]byte)
 		text, err := d.schema.AppendJSON(buffer[:0], record)
 		own := bytes.Clone(text)
+		jsonBuffers.Put(buffer)
 		*(*json.RawMessage)(unsafe.Pointer(v)) = slices.Clip(own)
 		return cap(own), err
 	}
