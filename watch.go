@@ -77,7 +77,7 @@ func (w *watcher) findTargets(ctx context.Context) error {
 }
 
 func (w *watcher) run() {
-	defer w.events.Close() //nolint:errcheck // It only reads.
+	defer w.events.Close()
 	look := time.Tick(watchReplaced)
 	for {
 		var soonest <-chan time.Time
@@ -93,7 +93,8 @@ func (w *watcher) run() {
 			if w.targets.Replaced() {
 				w.postpone(everyPart, watchQuiet)
 			}
-		case <-w.events.Errors: // Events were lost.
+		case err := <-w.events.Errors:
+			w.cache.cfg.Logger.Warn("changes may have gone unseen, so every file is checked", "error", err)
 			w.postpone(everyPart, watchQuiet)
 		case event := <-w.events.Events:
 			w.note(event)

@@ -142,8 +142,10 @@ func (q *Queue) repin(own *PinEntry, change int) {
 func (q *Queue) Remove(items ...Item) {
 	q.mu.Lock()
 	for _, item := range items {
-		own, pinnable := item.(Pinnable)
-		if e := item.entry(); e.resident && !(pinnable && own.pinEntry().place.pins > 0) {
+		if own, ok := item.(Pinnable); ok && own.pinEntry().place.pins > 0 {
+			continue
+		}
+		if e := item.entry(); e.resident {
 			q.forget(e)
 			q.removed += int64(e.size)
 		}
