@@ -1,14 +1,13 @@
 package loader
 
 import (
+	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -108,11 +107,10 @@ func (t *csvTable) read(ctx context.Context, sink Sink, sorter *sorter) ([]layou
 // A csvReader encodes the rows below a file's header.
 type csvReader struct {
 	*rowEncoder
-	path   string
-	input  *rowLimiter
-	csv    *csv.Reader
-	header header
-	cells  []int // for each column, its position in a row
+	path     string
+	splitter *csvSplitter
+	header   header
+	cells    []int // for each column, its position in a row
 }
 
 func (t *csvTable) newReader(f io.Reader) (*csvReader, error) {
@@ -120,7 +118,7 @@ func (t *csvTable) newReader(f io.Reader) (*csvReader, error) {
 	if err != nil {
 		return nil, h.errorIn(t.path, err)
 	}
-	r := &csvReader{path: t.path, header: h, input: &rowLimiter{r: body, separator: h.separator}}
+	r := &csvReader{path: t.path, header: h, splitter: newCSVSplitter(t.path, h, body)}
 	var columns []layout.Column
 	if columns, r.cells, err = h.columns(t.spec); err == nil {
 		r.rowEncoder, err = t.world.newRowEncoder(t.spec, columns)
@@ -129,81 +127,43 @@ func (t *csvTable) newReader(f io.Reader) (*csvReader, error) {
 		return nil, h.errorIn(t.path, err)
 	}
 	r.numbers.pointIsUsual = h.separator == ','
-
-	r.csv = csv.NewReader(r.input)
-	r.csv.Comma, r.csv.TrimLeadingSpace = rune(h.separator), h.padded && h.separator != '\t'
-	r.csv.FieldsPerRecord, r.csv.ReuseRecord = -1, true
 	return r, nil
 }
 
 func (r *csvReader) eachRow(ctx context.Context, yield func(row) error) error {
-	for count, nextLine := 0, r.header.line+1; !r.problems.full(); count++ {
-		if count%1024 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+	for next := range r.splitter.rows() {
+		if err := cmp.Or(ctx.Err(), next.failure); err != nil {
+			return err
 		}
-		r.input.startRow()
-		cells, err := r.csv.Read()
-		if err != nil {
-			if done, err := r.readFailed(err, nextLine); done {
+		if next.problem != nil {
+			r.problems.Add(next.problem)
+		} else if id, ok := r.encode(next); ok {
+			if err := yield(row{id, next.line, r.Record()}); err != nil {
 				return err
 			}
-			continue
 		}
-		nextLine = r.lineOf(len(cells)-1) + 1 + strings.Count(cells[len(cells)-1], "\n")
-		if !slices.ContainsFunc(cells, hasText) {
-			continue
-		}
-		if id, ok := r.encode(cells); ok {
-			if err := yield(row{id, r.lineOf(0), r.Record()}); err != nil {
-				return err
-			}
+		if r.problems.full() {
+			break
 		}
 	}
 	return nil
-}
-
-func hasText(cell string) bool { return strings.TrimSpace(cell) != "" }
-
-// readFailed notes a row that is not CSV, and reports whether reading must end.
-func (r *csvReader) readFailed(err error, line int) (done bool, fatal error) {
-	syntax, isSyntax := errors.AsType[*csv.ParseError](err)
-	switch {
-	case r.input.err != nil:
-		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, line, r.input.err))
-	case isSyntax && errors.Is(err, csv.ErrBareQuote):
-		r.problems.Add(fmt.Errorf(`%s:%d: character %d: a cell with a " in it must be in quotes, with that one doubled`,
-			r.path, r.header.line+syntax.Line, syntax.Column))
-		return false, nil
-	case isSyntax:
-		// What follows cannot be told apart from the cell, so stop here.
-		r.problems.Add(fmt.Errorf(`%s:%d: a quoted cell in this row is not closed properly (at line %d, character %d); a " inside it must be doubled`,
-			r.path, r.header.line+syntax.StartLine, r.header.line+syntax.Line, syntax.Column))
-	case !errors.Is(err, io.EOF):
-		return true, err
-	}
-	return true, nil
-}
-
-func (r *csvReader) lineOf(cell int) int {
-	line, _ := r.csv.FieldPos(cell)
-	return r.header.line + line
 }
 
 func (r *csvReader) problemAt(line, column int, err error) {
 	r.problems.Add(fmt.Errorf("%s:%d: %s: %w", r.path, line, columnName(r.schema.Columns[column].Name), err))
 }
 
-// encode makes cells the current record, and notes its problems. ok is false if it has no id.
-func (r *csvReader) encode(cells []string) (id int, ok bool) {
-	if err := r.checkShape(cells); err != nil {
-		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, r.lineOf(0), err))
+// encode makes a row the current record, and notes its problems. ok is false if it has no id.
+func (r *csvReader) encode(in *csvRow) (id int, ok bool) {
+	if err := r.checkShape(in.cells); err != nil {
+		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, in.line, err))
 		return 0, false
 	}
 	r.Reset()
 	ok = true
 	for i, at := range r.cells {
-		if err := r.setCell(&r.schema.Columns[i], cells[at]); err != nil {
-			r.problemAt(r.lineOf(at), i, err)
+		if err := r.setCell(&r.schema.Columns[i], in.cells[at]); err != nil {
+			r.problemAt(in.lineOf(at), i, err)
 			ok = ok && i != r.id
 		}
 	}
@@ -212,7 +172,7 @@ func (r *csvReader) encode(cells []string) (id int, ok bool) {
 	}
 	id, err := r.rowID()
 	if err != nil {
-		r.problemAt(r.lineOf(0), r.id, err)
+		r.problemAt(in.line, r.id, err)
 	}
 	return id, err == nil
 }

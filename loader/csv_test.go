@@ -201,6 +201,23 @@ func TestALargeCellFullOfSeparatorsIsAccepted(t *testing.T) {
 	}
 }
 
+func TestAMistakeFarDownAFileHasItsLine(t *testing.T) {
+	text := "id,name,give_exp\n" + strings.Repeat("1,\"two\r\nlines\",5\n,,\n", 50_000) + "2,\"two\nlines\",1O0\n3,a\"b,1\n4,last,1\n"
+	rows, err := readStream(t, strings.NewReader(text))
+	testworld.WantError(t, err, `npcs.csv:150003: give_exp: "1O0"`, "npcs.csv:150004: character 4")
+	if rows != 50_002 {
+		t.Errorf("got %d rows", rows)
+	}
+}
+
+func TestReadingStopsSoonAfterTooManyProblems(t *testing.T) {
+	rest := &endless{text: "x,name\n"}
+	_, err := readStream(t, io.MultiReader(strings.NewReader("id,name\n"), rest))
+	if testworld.WantError(t, err, "npcs.csv:2: id"); rest.read > 1<<20 {
+		t.Errorf("it read %d bytes", rest.read)
+	}
+}
+
 func TestSorterMergesRunsFromDisk(t *testing.T) {
 	s := &sorter{runSize: 1000, openScratch: func() (Scratch, error) { return os.CreateTemp(t.TempDir(), "") }}
 	defer s.close()
