@@ -59,7 +59,7 @@ func (osFS) WriteFile(path string, data []byte) error {
 		return err
 	}
 	if _, err = f.Write(data); err == nil {
-		err = startSync(f)
+		err = startSync(f, len(data))
 	}
 	return errors.Join(err, f.Close())
 }

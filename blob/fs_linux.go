@@ -11,7 +11,14 @@ import (
 // pages, but it also waits for other programs' writes. A small edit should not.
 const mostFsyncs = 16
 
-func startSync(*os.File) error { return nil }
+// startSync gets a large file on its way to the disk, which took a tenth off the
+// build of a large table. For files of one record it added half.
+func startSync(f *os.File, size int) error {
+	if size >= 64<<10 {
+		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // It is a hint. Sync finds any failure.
+	}
+	return nil
+}
 
 func (osFS) Sync(dir string, names []string) error {
 	if len(names) > mostFsyncs {

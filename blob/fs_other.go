@@ -9,7 +9,7 @@ import (
 
 // Without syncfs there is nothing to gain by waiting, and Windows syncs only
 // through a handle that can write.
-func startSync(f *os.File) error { return f.Sync() }
+func startSync(f *os.File, _ int) error { return f.Sync() }
 
 func (osFS) Sync(dir string, _ []string) error {
 	if runtime.GOOS == "windows" {
