@@ -11,8 +11,8 @@ import (
 // pages, but it also waits for other programs' writes. A small edit should not.
 const mostFsyncs = 16
 
-// startSync gets a large file on its way to the disk, which took a tenth off the
-// build of a large table. For files of one record it added half.
+// startSync gets a large file on its way to the disk. That takes a tenth off a large
+// build from CSV and costs one from MySQL about 2%. For files of one record it would add half.
 func startSync(f *os.File, size int) error {
 	if size >= 64<<10 {
 		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // It is a hint. Sync finds any failure.
