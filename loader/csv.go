@@ -180,7 +180,7 @@ func (r *csvReader) encode(in *csvRow) (id int, ok bool) {
 // checkShape makes sure that every value of a row is under a heading, and every heading has a cell.
 func (r *csvReader) checkShape(cells []string) error {
 	if needed := r.cells[len(r.cells)-1] + 1; len(cells) < needed {
-		return fmt.Errorf("the row has %d cells, and the header has %d", len(cells), needed)
+		return fmt.Errorf("the header has %d cells, and the row has %d", needed, len(cells))
 	}
 	if len(cells) == len(r.cells) {
 		return nil

@@ -101,7 +101,7 @@ func TestCSVMistakesNameTheirPlace(t *testing.T) {
 		"id,name\n1,Zo\xeb\n":                 {`:2: name: "Zo\xeb" has bytes that are not valid text`, "--encoding"},
 		"i\x00d\x00\n\x00":                    {"--encoding utf-16le"},
 		"id,name\n1,Eel, smoked\n":            {`:2: cell 3, " smoked", has no heading`},
-		"id,name,ai\n1,a\n":                   {":2: the row has 2 cells, and the header has 3"},
+		"id,name,ai\n1,a\n":                   {":2: the header has 3 cells, and the row has 2"},
 		"id,name\n1,\"open\n2,b\n":            {":2: a quoted cell in this row is not closed"},
 		"id,name\n1,12\" blade\nx,b\n":        {`:2: character 5: a cell with a "`, `:3: id: "x"`},
 		"id,drops\n7,\"1 2 3\n4 5\"\n":        {`:2: drops: line "4 5" has 2 values, not 3 (object amount chance)`},
