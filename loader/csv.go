@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -135,9 +136,7 @@ func (r *csvReader) eachRow(ctx context.Context, yield func(row) error) error {
 		if err := cmp.Or(ctx.Err(), next.failure); err != nil {
 			return err
 		}
-		if next.problem != nil {
-			r.problems.Add(next.problem)
-		} else if id, ok := r.encode(next); ok {
+		if id, ok := r.encode(next); ok {
 			if err := yield(row{id, next.line, r.Record()}); err != nil {
 				return err
 			}
@@ -149,12 +148,21 @@ func (r *csvReader) eachRow(ctx context.Context, yield func(row) error) error {
 	return nil
 }
 
+func hasText(cell string) bool { return strings.TrimSpace(cell) != "" }
+
 func (r *csvReader) problemAt(line, column int, err error) {
 	r.problems.Add(fmt.Errorf("%s:%d: %s: %w", r.path, line, columnName(r.schema.Columns[column].Name), err))
 }
 
 // encode makes a row the current record, and notes its problems. ok is false if it has no id.
 func (r *csvReader) encode(in *csvRow) (id int, ok bool) {
+	if in.problem != nil {
+		r.problems.Add(in.problem)
+		return 0, false
+	}
+	if !slices.ContainsFunc(in.cells, hasText) {
+		return 0, false
+	}
 	if err := r.checkShape(in.cells); err != nil {
 		r.problems.Add(fmt.Errorf("%s:%d: %w", r.path, in.line, err))
 		return 0, false

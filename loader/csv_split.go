@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 	"sync"
 )
 
-// A csvRow is the cells of a row that is not empty, or why there are none.
+// A csvRow is the cells of a row, or why there are none.
 type csvRow struct {
 	line    int
 	cells   []string
@@ -94,26 +93,24 @@ func (s *csvSplitter) fill(b *csvBatch) {
 	for end := s.csv.InputOffset() + batchText; !s.done && s.csv.InputOffset() < end; {
 		s.input.startRow()
 		cells, err := s.csv.Read()
-		if err != nil {
-			if s.done = !errors.Is(err, csv.ErrBareQuote) || s.input.err != nil; !errors.Is(err, io.EOF) {
-				b.rows = append(b.rows, s.explain(err))
-			}
+		if errors.Is(err, io.EOF) {
+			s.done = true
+			return
+		} else if err != nil {
+			r, done := s.explain(err)
+			b.rows, s.done = append(b.rows, r), done
 			continue
 		}
 		first, _ := s.csv.FieldPos(0)
 		last, _ := s.csv.FieldPos(len(cells) - 1)
 		s.nextLine = s.headerLine + last + 1 + strings.Count(cells[len(cells)-1], "\n")
-		if slices.ContainsFunc(cells, hasText) {
-			b.cells = append(b.cells, cells...)
-			b.rows = append(b.rows, csvRow{line: s.headerLine + first, cells: b.cells[len(b.cells)-len(cells):]})
-		}
+		b.cells = append(b.cells, cells...)
+		b.rows = append(b.rows, csvRow{line: s.headerLine + first, cells: b.cells[len(b.cells)-len(cells):]})
 	}
 }
 
-func hasText(cell string) bool { return strings.TrimSpace(cell) != "" }
-
 // explain words an error from encoding/csv. Only after a bare quote can it find the next row.
-func (s *csvSplitter) explain(err error) (r csvRow) {
+func (s *csvSplitter) explain(err error) (r csvRow, done bool) {
 	syntax, isSyntax := errors.AsType[*csv.ParseError](err)
 	switch {
 	case s.input.err != nil:
@@ -123,9 +120,10 @@ func (s *csvSplitter) explain(err error) (r csvRow) {
 	case errors.Is(err, csv.ErrBareQuote):
 		r.problem = fmt.Errorf(`%s:%d: character %d: a cell with a " in it must be in quotes, with that one doubled`,
 			s.path, s.headerLine+syntax.Line, syntax.Column)
+		return r, false
 	default:
 		r.problem = fmt.Errorf(`%s:%d: a quoted cell in this row is not closed properly (at line %d, character %d); a " inside it must be doubled`,
 			s.path, s.headerLine+syntax.StartLine, s.headerLine+syntax.Line, syntax.Column)
 	}
-	return r
+	return r, true
 }

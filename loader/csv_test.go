@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -215,6 +216,19 @@ func TestReadingStopsSoonAfterTooManyProblems(t *testing.T) {
 	_, err := readStream(t, io.MultiReader(strings.NewReader("id,name\n"), rest))
 	if testworld.WantError(t, err, "npcs.csv:2: id"); rest.read > 1<<20 {
 		t.Errorf("it read %d bytes", rest.read)
+	}
+}
+
+func TestCancellingIsSeenAmongEmptyRows(t *testing.T) {
+	table := &csvTable{world: &World{}, spec: TableSpec{Name: "npcs", IDColumn: "id"}, path: "npcs.csv"}
+	r, err := table.newReader(strings.NewReader("id,name\n" + strings.Repeat(",\n", 10_000)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := r.eachRow(ctx, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 
