@@ -114,7 +114,14 @@ func (p *Page) Find(buffer []byte, id int) (record []byte, err error) {
 		_, err := unseal(p.data)
 		return nil, err
 	}
-	return p.record(buffer, i, id)
+
+	// Only the slot says where the tail is, which makes two waits for memory, one
+	// after the other. Reading where the tail is likely to be overlaps them.
+	tails, end := int64(p.slotAt(p.Len())), int64(len(p.data))
+	nearTail := p.data[tails-1+(end-tails)*int64(i)/int64(p.Len())]
+	record, err = p.record(buffer, i, id)
+	runtime.KeepAlive(nearTail) // Or the compiler would drop that read.
+	return record, err
 }
 
 // At is Find for the i'th record, and returns its id too.
@@ -127,18 +134,12 @@ func (p *Page) At(buffer []byte, i int) (id int, record []byte, err error) {
 
 // record checks the copy rather than the mapping, which could change after the check.
 func (p *Page) record(buffer []byte, i, id int) ([]byte, error) {
-	// Only the slot says where the tail is, which makes two waits for memory, one
-	// after the other. Reading where the tail is likely to be overlaps them.
-	tails, end := int64(p.slotAt(p.Len())), int64(len(p.data))
-	nearTail := p.data[tails-1+(end-tails)*int64(i)/int64(p.Len())]
-
 	slot := p.data[p.slotAt(i):][:p.slotSize]
 	h, err := readSlotHeader(slot, len(p.data))
 	if err != nil {
 		return nil, err
 	}
 	record := append(append(buffer[:0], slot[slotHeaderSize:]...), p.data[h.tail:h.tail+h.tailSize]...)
-	runtime.KeepAlive(nearTail) // Or the compiler would drop that read.
 	runtime.KeepAlive(p.Blob)
 	if err := h.check(id, record); err != nil {
 		return nil, err
