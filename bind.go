@@ -1,14 +1,20 @@
 package tempcache
 
 import (
-	"encoding/json"
-	"fmt"
-	"reflect"
-	"strings"
+	"errors"
 
-	"github.com/tempcache/tempcache/internal/build"
-	"github.com/tempcache/tempcache/layout"
+	"github.com/tempcache/tempcache/internal/records"
+	"github.com/tempcache/tempcache/internal/serving"
 )
+
+// A World is what tables are bound to: a [*Cache], whose tables follow its
+// reloads, or a [*Snapshot], whose tables stay on its generation.
+type World interface {
+	reads() (*Cache, *serving.View)
+}
+
+func (c *Cache) reads() (*Cache, *serving.View)    { return c, nil }
+func (s *Snapshot) reads() (*Cache, *serving.View) { return s.cache, &s.view }
 
 // Bind returns a table whose records are read into T, a struct with a field for
 // each column that the game wants. Fields match columns by name, ignoring case
@@ -16,115 +22,63 @@ import (
 //
 //	type Item struct {
 //		Name   string
-//		Level  int     `temp:"req_lvl"`
-//		Weight float32 `temp:"weight,default=1"` // if the column is NULL or missing
-//		Owner  *int                              // nil if NULL
-//		Drops  []Drop                            // a list column
-//		Icon   *Sprite `temp:"-"`                // not a column
+//		Level  int           `temp:"req_lvl"`
+//		Weight float32       `temp:"weight,default=1"` // if the column is NULL or missing
+//		Owner  *int                                    // nil if NULL
+//		Drops  []Drop                                  // a list, or a nested value
+//		Kind   Element                                 // parsed by its UnmarshalText
+//		Delay  time.Duration `temp:"delay,unit=ms"`
+//		Icon   *Sprite       `temp:"-"`                // not a column
 //	}
+//
+// The table's key must be one integer. Without a key, its rows are numbered from 1.
 //
 // Bind checks now, and each reload checks again, that every column is there and
 // that all its values fit, so no later read can fail for that reason.
 //
 // T may also be json.RawMessage, which gives whole records as JSON and fails no
-// reload, not even one that drops the table. Binding the same T to the same
-// table again returns the same Table.
-func Bind[T any](c *Cache, table string) (*Table[T], error) {
-	c.bindMu.Lock()
-	defer c.bindMu.Unlock()
-	g := c.generation()
-	if g == nil {
-		return nil, ErrClosed
-	}
-	key := tableKey{strings.ToLower(table), reflect.TypeFor[T]()}
-	if t, ok := c.tables[key]; ok {
-		return t.(*Table[T]), nil
-	}
-
-	t := &Table[T]{cache: c, name: key.name, cost: recordCost[T]()}
-	b, err := newBinding[T](g, t.name)
+// reload, not even one that drops the table. Tables that bind the same T to the
+// same table of a cache share their records.
+func Bind[T any](w World, table string) (*Table[T], error) {
+	h, err := bind[int, T, T](w, table, nil)
 	if err != nil {
 		return nil, err
 	}
-	if t.binding = b; b.decoder.Shares() {
-		t.unshare = b.decoder
-	}
-	t.hot.clear()
-	c.tables[key] = t
-	return t, nil
+	return &Table[T]{h}, nil
 }
 
-type tableKey struct {
-	name   string
-	goType reflect.Type
-}
-
-// A binding is how a Table reads one generation.
-type binding[T any] struct {
-	generation *generation
-	pages      *pageTable
-	decoder    *layout.Decoder[T]
-}
-
-func newBinding[T any](g *generation, name string) (*binding[T], error) {
-	pages := g.pages[name]
-	if pages == nil {
-		names := []string{}
-		for _, table := range g.Tables {
-			names = append(names, table.Name)
-		}
-		return nil, fmt.Errorf("table %q: %w; the world's tables are %q", name, ErrNotFound, names)
-	}
-	decoder, err := layout.Bind[T](pages.Schema, pages.Ranges)
+// BindKey is [Bind] for a table with any key. K is a string, a number or a type
+// with MarshalText and UnmarshalText or, for a key of several columns, a struct
+// with a field for each.
+func BindKey[K comparable, T any](w World, table string) (*Keyed[K, T], error) {
+	h, err := bind[K, T, T](w, table, nil)
 	if err != nil {
-		return nil, fmt.Errorf("binding %v to table %s: %w", reflect.TypeFor[T](), name, err)
+		return nil, err
 	}
-	return &binding[T]{g, pages, decoder}, nil
+	return &Keyed[K, T]{h}, nil
 }
 
-// A boundTable is a Table of any type, as a reload sees it.
-type boundTable interface {
-	// rebind checks that the table can read g. It changes nothing.
-	rebind(g *generation) (any, error)
-
-	// pause stops misses, and forgets the records that changes has made old.
-	pause(changes Changes, closing bool)
-
-	// resume lets misses go on, with a result of rebind or with nil to close the table.
-	// It returns the work that is left, to be done with no lock held.
-	resume(binding any) (finish func())
+// BindGroup is [BindKey] for the rows that share a value in some columns, which
+// must be the leading ones of the table's key or of one of its indexes.
+func BindGroup[K comparable, T any](w World, table string, columns ...string) (*Groups[K, T], error) {
+	if len(columns) == 0 {
+		return nil, errors.New("BindGroup needs the columns that a group's rows share")
+	}
+	h, err := bind[K, T, []T](w, table, columns)
+	if err != nil {
+		return nil, err
+	}
+	return &Groups[K, T]{h}, nil
 }
 
-func (t *Table[T]) rebind(g *generation) (any, error) {
-	if g.pages[t.name] == nil && reflect.TypeFor[T]() == reflect.TypeFor[json.RawMessage]() {
-		return &binding[T]{generation: g, pages: &pageTable{Table: new(build.Table)}}, nil // It has no records now.
+func bind[K comparable, T, V any](w World, table string, columns []string) (records.Handle[K, T, V], error) {
+	c, view := w.reads()
+	h, err := records.Bind[K, T, V](&c.records, view, table, columns)
+	if err != nil && view == nil && c.earlierFits(table, func(view *serving.View) error {
+		_, err := records.Bind[K, T, V](&c.records, view, table, columns)
+		return err
+	}) {
+		err = errors.Join(err, errors.New("it fits the generation before this one, which `tempcache rollback` brings back"))
 	}
-	return newBinding[T](g, t.name)
-}
-
-func (t *Table[T]) pause(changes Changes, closing bool) {
-	t.mu.Lock()
-	diff := changes.Tables[t.name]
-	if diff.All || closing {
-		for r := range t.hot.clear().all() {
-			t.outdated = append(t.outdated, r)
-		}
-		return
-	}
-	for _, ids := range [][]int{diff.Changed, diff.Removed} {
-		for _, id := range ids {
-			if r := t.hot.find(id); r != nil {
-				t.hot.remove(r)
-				t.outdated = append(t.outdated, r)
-			}
-		}
-	}
-}
-
-func (t *Table[T]) resume(next any) (finish func()) {
-	outdated := t.outdated
-	t.binding, _ = next.(*binding[T])
-	t.outdated = nil
-	t.mu.Unlock()
-	return func() { t.cache.recordQueue.Remove(outdated...) }
+	return h, err
 }

@@ -4,165 +4,154 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/evict"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/records"
+	"github.com/tempcache/tempcache/internal/serving"
+	"github.com/tempcache/tempcache/internal/watch"
+	"github.com/tempcache/tempcache/internal/zones"
 )
 
 // A Cache serves one world.
+//
+// Its locks are taken in this order, and each says what it guards:
+//
+//	reloading, then the build lock of the cache folder
+//	the records' binding lock
+//	a table's hot set, or a map's loading lock and then that of all maps
+//	an eviction queue
+//
+// The others are leaves. A hit on a record takes none, and no hook runs under any.
 type Cache struct {
 	cfg Config
-	dir *blob.Dir
 
-	policy                           *evict.Policy
-	mapQueue, recordQueue, pageQueue *evict.Queue
+	keeper  serving.Keeper
+	policy  *evict.Policy
+	records records.Store
+	maps    *zones.Maps
 
-	// Locks are taken in the order of these fields, and then a Table's.
-	reloading  chan struct{} // a lock that can be waited for with a context
-	bindMu     sync.Mutex    // guards tables, and keeps Bind out of the end of a reload
-	tables     map[tableKey]boundTable
-	mu         sync.Mutex
-	current    *generation // nil once closed
-	slots      map[int]*mapSlot
-	mapHits    uint64
-	reloads    uint64
-	stale      string   // why the sources could not be read, if StaleOK took effect
-	staleParts []string // those that have not been read since
-	closing    bool
-	repairs    map[string]*repair // by part
-
-	hooks *hooks // nil if there are none
-
-	mapLoads, recordLoads, pageLoads atomic.Uint64
-	failedReloads, damagedReads      atomic.Uint64
-
-	ctx        context.Context // ends when Close starts
-	cancel     context.CancelFunc
-	background sync.WaitGroup
+	reloading chan struct{} // a lock on changing the generation, which can be waited for with a context
+	status    statusBoard
+	life      lifetime
 }
 
-// pageIdle is short because a page is needed only on a miss, and even one miss
-// can bring all of it into memory.
+// pageIdle is short because a page is needed only on a miss.
 const pageIdle = time.Second
 
 // Open brings the cache up to date with its sources, and loads the maps to
-// preload. ctx bounds only this call. After it, no read touches a source.
+// preload. ctx bounds only this call. After it, a source is read only by a reload or a repair.
 func Open(ctx context.Context, cfg Config) (*Cache, error) {
-	cfg, err := cfg.withDefaults()
+	c, err := newCache(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cache{
-		cfg: cfg, dir: cfg.blobDir(), reloading: make(chan struct{}, 1),
-		tables: map[tableKey]boundTable{}, slots: map[int]*mapSlot{}, repairs: map[string]*repair{},
-	}
-	g, report, err := update(ctx, c.dir, &cfg, cfg.request())
-	if err != nil {
-		return nil, err
-	}
-	if c.current, c.stale = g, report.Stale; c.stale != "" {
-		for _, part := range report.Parts {
-			c.staleParts = append(c.staleParts, part.Name)
-		}
-	}
-
-	// Maps are few, so they are swept often, for an exact time. Pages get the
-	// smallest share of a contested budget, since they only make a miss quicker.
-	c.mapQueue = evict.NewQueue(cfg.MapIdle, 180, 5)
-	c.recordQueue = evict.NewQueue(cfg.RecordIdle, 20, 10)
-	c.pageQueue = evict.NewQueue(pageIdle, 2, 1)
-	c.policy = evict.New(cfg.Budget, c.mapQueue, c.recordQueue, c.pageQueue)
-	c.hooks = newHooks(&c.cfg)
-	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
-
-	if err = c.preload(ctx); err == nil && cfg.Watch {
-		err = c.startWatching(ctx)
-	}
-	if err != nil {
+	if err := c.open(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
-func (c *Cache) preload(ctx context.Context) error {
-	ids := c.cfg.Preload
-	if ids == nil {
-		ids = c.current.Maps.Start
+// newCache returns one that has no generation yet.
+func newCache(ctx context.Context, cfg Config) (*Cache, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
 	}
-	for _, id := range ids {
-		slot, _, err := c.acquire(ctx, id, 1, true)
-		if errors.Is(err, ErrNotFound) && c.cfg.Preload == nil {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("preloading: %w", err)
+	c := &Cache{cfg: cfg, reloading: make(chan struct{}, 1)}
+	c.life.ctx, c.life.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	c.keeper.Life, c.keeper.WaitForRepair = c.life.ctx, cfg.WaitForRepair
+	if c.keeper.Advice = "run `tempcache verify --repair` where the sources are"; !cfg.Offline {
+		c.keeper.Rebuild = c.repair
+	}
+
+	// The last number is each queue's claim on a contested budget. Mapped pages
+	// have none, since they only make a miss quicker.
+	r := &c.records
+	r.Records, r.Heads, r.Mappings = evict.NewQueue(cfg.RecordIdle, 20, 9), evict.NewQueue(pageIdle, 2, 2), evict.NewQueue(pageIdle, 2, 0)
+	mapQueue := zones.NewQueue(cfg.MapIdle, 5)
+	c.policy = evict.New(cfg.Budget, mapQueue, r.Records, r.Heads, r.Mappings)
+
+	r.Keeper, r.Policy, r.Budget, r.OnMiss = &c.keeper, c.policy, cfg.Budget, cfg.OnMiss
+	c.maps = zones.New(zones.Config{
+		Keeper: &c.keeper, Policy: c.policy, Queue: mapQueue, OnMiss: cfg.OnMiss,
+		Hooks: zones.Hooks{OnLoad: cfg.OnLoad, OnUnload: cfg.OnUnload, Idle: cfg.MapIdle},
+	})
+	return c, nil
+}
+
+func (c *Cache) open(ctx context.Context) (err error) {
+	var watcher *watch.Watcher
+	if c.cfg.Watch {
+		if watcher, err = watch.Start(ctx, c.cfg.Settings(), c.cfg.Logger); err != nil {
+			return err
 		}
-		c.mu.Lock()
-		slot.preloads++
-		c.mu.Unlock()
+		c.life.atClose(watcher.Close)
+	}
+	if _, err := c.start(ctx, c.request(), holdBack); err != nil {
+		return err
+	}
+	if err := c.preload(ctx); err != nil {
+		return fmt.Errorf("preloading: %w", err)
+	}
+	if watcher != nil {
+		c.life.inBackground(func() { watcher.Run(c.life.ctx, c.reloadSaved) })
 	}
 	return nil
 }
 
-// Close runs OnUnload for the live maps, stops the cache's goroutines and gives
-// its memory back. Records, maps and zones that have been handed out stay readable.
+func (c *Cache) preload(ctx context.Context) error {
+	ids := c.cfg.Preload
+	if ids == nil {
+		err := c.keeper.Do(ctx, serving.Read{Part: catalog.MapsPart, Wait: true}, func(g *serving.Generation) error {
+			maps, err := g.Maps()
+			if err == nil {
+				ids = maps.Start
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, id := range ids {
+		if err := c.maps.Preload(ctx, id); err != nil && (c.cfg.Preload != nil || !errors.Is(err, ErrNotFound)) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close runs OnUnload for the live maps, stops the cache's goroutines, and gives
+// back its memory and its files. Records, maps and zones that have been handed out
+// stay readable. To tell which maps those are, it may run the garbage collector.
 func (c *Cache) Close() error {
-	c.mu.Lock()
-	again := c.closing
-	c.closing = true
-	c.mu.Unlock()
-	if again {
+	if !c.life.end() {
 		return ErrClosed
 	}
-
-	c.cancel()
-	c.background.Wait()
 	c.reloading <- struct{}{}
 	<-c.reloading
 
-	if c.hooks != nil {
-		c.hooks.close() // Reads still work, so that OnUnload can save a map's state.
+	err := c.maps.Unload() // Reads still work, so that OnUnload can save a map's state.
+	last := c.keeper.Swap(nil)
+	c.records.Close()
+	c.maps.Close()
+	c.policy.Stop()
+	last.Release()
+	if _, loads := c.maps.Counts(); loads > 0 {
+		blob.UnmapUnreachable()
 	}
-	defer c.policy.Stop()
-	c.bindMu.Lock()
-	defer c.bindMu.Unlock()
-	return c.swap(nil, Changes{}, nil).release()
-}
-
-// inBackground runs f on a goroutine that Close waits for, unless Close has begun.
-// The caller holds c.mu.
-func (c *Cache) inBackground(f func()) (started bool) {
-	if !c.closing {
-		c.background.Go(f)
-	}
-	return !c.closing
-}
-
-// generation returns the current one, or nil after Close.
-func (c *Cache) generation() *generation {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.current
+	c.life.cleanUp()
+	return err
 }
 
 // TempDir returns the folder that holds the blobs.
 func (c *Cache) TempDir() string { return c.cfg.TempDir }
 
 // Trim evicts everything that is not in use now, as if it had been idle long enough.
-func (c *Cache) Trim() { c.policy.Trim() }
-
-// timeMiss returns when a miss started, or zero if nobody wants to know.
-func (c *Cache) timeMiss() (start time.Time) {
-	if c.cfg.OnMiss != nil {
-		start = time.Now()
-	}
-	return start
-}
-
-func (c *Cache) reportMiss(part string, start time.Time) {
-	if c.cfg.OnMiss != nil {
-		c.cfg.OnMiss(part, time.Since(start))
-	}
+func (c *Cache) Trim() {
+	c.policy.Trim()
+	c.maps.Trim()
 }

@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tempcache/tempcache/blob"
-	"github.com/tempcache/tempcache/internal/build"
+	"github.com/tempcache/tempcache/internal/settings"
 	"github.com/tempcache/tempcache/loader"
 )
 
@@ -24,18 +23,26 @@ const (
 
 // Config says where a world is and how to cache it. Its zero value reads ./ServerData.
 type Config struct {
-	// Dir is the data folder, which holds Server.ini and any CSV files.
+	// Dir is the data folder, which holds Server.ini and any tables' files.
 	Dir string
 
 	// MySQL is the database that the tables come from, as
 	// user:password@tcp(host:3306)/name or mysql://user:password@host:3306/name.
-	// The default is [MYSQL] in Server.ini or, without that, Dir/<table>.csv.
+	// The default is [MYSQL] in Server.ini or, without that, the files in Dir.
 	MySQL string
 
-	// MapDir holds Maps/ and MapsEX/. The default is Dir, or else its parent.
+	// DB is the database if it is not MySQL, as postgres://... or sqlite:FILE.
+	DB string
+
+	// MapDir holds Tiled maps, or vbGORE's Maps/ and MapsEX/. The default is Dir, or else its parent.
 	MapDir string
 
-	// MapSource reads the maps instead, for a game with a format of its own.
+	// Formats is what the world needs beyond CSV, MySQL and vbGORE's maps, such as
+	// document.JSON or tiled.Format from the packages below loader.
+	Formats []Format
+
+	// Sources and MapSource are the game's own. All the tables of a source are in the world.
+	Sources   []Source
 	MapSource MapSource
 
 	// Server keeps to the maps that Server.ini gives this server. Zero means all maps.
@@ -46,22 +53,43 @@ type Config struct {
 
 	// These belong to the world, and can also stand under [TEMPCACHE] in
 	// Server.ini, where the command line sees them too. Values here win.
-	Tables         []TableSpec    // beyond npcs and objects
+	Tables         []TableSpec    // beyond npcs and objects; {Name: "*"} takes all
+	Skip           []string       // patterns of tables to leave out, as in "account*"
+	Types          []string       // as in "moves.power=int"
 	Lists          []ListSpec     // beyond npcs.drops and npcs.objs_shop
-	Encoding       string         // of CSV files without a byte-order mark; default: UTF-8
+	Indexes        []string       // as in "items.name" or "items.kind+level"
+	Refs           []string       // as in "loot.item=items", with ",ignore=0" or ",warn"
+	Blocked        string         // Tiled: the layer, class or property:NAME that is a wall
+	Exits          []string       // Tiled: as in "warp,map=dest_map,x=dest_x,y=dest_y"
+	Encoding       string         // of text files without a byte-order mark; default: UTF-8
 	CodePage       string         // of .dat files; default: Encoding, or else windows-1252
 	Decimal        loader.Decimal // settles numbers such as 1,234, which are otherwise errors
+	ShortRows      bool           // a sheet's rows may leave out their empty trailing cells
 	RecordsPerFile int            // default: 1,024
 
-	// Offline opens the last generation as it is, without any source and
+	// Validate is the game's own test of a generation. Its error refuses the
+	// generation before anybody sees it. It must not call Reload or Close.
+	Validate func(*Snapshot) error
+
+	// AcceptRemovals lets Open and Warm publish a generation that lacks all of a
+	// table or of the maps, or more than three and more than a fifth of them.
+	// It does not extend to reloads; see [Cache.AcceptRemovals].
+	AcceptRemovals bool
+
+	// Offline opens the current generation as it is, without any source and
 	// without writing. Reload then adopts whatever another process has built.
 	Offline bool
 
-	// StaleOK makes Open start on the last generation, and log a warning, if a
-	// source is unavailable.
+	// Inspect is for tools. The cache sees the sources as they are, removals and
+	// dangling references included, and changes nothing that another process serves
+	// or starts from. It does create the cache folder if there is none.
+	Inspect bool
+
+	// StaleOK makes Open start on the current generation, and log a warning, if a
+	// source is unavailable or what it holds is refused.
 	StaleOK bool
 
-	// Watch reloads map and CSV files when they are saved.
+	// Watch reloads maps and tables when their files are saved.
 	Watch bool
 
 	// WaitForRepair makes a read that meets a damaged blob wait until it has been
@@ -84,9 +112,13 @@ type Config struct {
 	// Enters of that map wait for it. It is where a game spawns the map's NPCs.
 	OnLoad func(ctx context.Context, m *Map) error
 
-	// OnUnload runs inside Poll for each live map that has been evicted and not
-	// entered since, and inside Close for all that are still live. For each map,
-	// OnLoad and OnUnload strictly alternate. Both may call any method of the cache.
+	// OnUnload runs inside Poll for each live map that has been empty for MapIdle,
+	// or evicted, or changed while empty, and inside Close for all that are still live. For each map,
+	// OnLoad and OnUnload strictly alternate.
+	//
+	// A hook may call anything, and an Enter with OnLoad's context does not wait for
+	// a running OnLoad. Any other Enter waits for its map's hook, and fails at its
+	// context's deadline or, without one, after ten seconds.
 	OnUnload func(id int)
 
 	// OnReload gets the result of each reload that Watch or a repair started,
@@ -116,23 +148,16 @@ func (c Config) withDefaults() (Config, error) {
 	case c.Offline && c.Watch:
 		return c, errors.New("an offline cache has no sources to watch")
 	}
-	return c, nil
+	return c, settings.Check(c.Settings())
 }
 
-func (c Config) blobDir() *blob.Dir { return blob.NewDir(c.TempDir, blob.OS) }
-
-// Sources returns the part of c that package loader needs, for tools that read the sources themselves.
-func (c Config) Sources() loader.Config {
-	return loader.Config{
-		Dir: cmp.Or(c.Dir, DefaultDir), MapDir: c.MapDir, MapSource: c.MapSource, MySQL: c.MySQL, Server: c.Server,
-		Tables: c.Tables, Lists: c.Lists, Encoding: c.Encoding, CodePage: c.CodePage,
-		Decimal: c.Decimal, RecordsPerFile: c.RecordsPerFile,
-	}
-}
-
-func (c Config) request() build.Request {
-	return build.Request{
-		Sources: c.Sources(),
-		Waiting: func() { c.Logger.Info("waiting for another build to finish", "dir", c.TempDir) },
+// Settings returns the part of c that says where the sources are, for this module's own tools.
+func (c Config) Settings() settings.Given {
+	return settings.Given{
+		Dir: cmp.Or(c.Dir, DefaultDir), MapDir: c.MapDir, TempDir: c.TempDir, MySQL: c.MySQL, DB: c.DB, Server: c.Server,
+		Sources: c.Sources, MapSource: c.MapSource, Formats: c.Formats,
+		Tables: c.Tables, Lists: c.Lists, Skip: c.Skip, Types: c.Types, Indexes: c.Indexes, Refs: c.Refs,
+		Blocked: c.Blocked, Exits: c.Exits, Encoding: c.Encoding, CodePage: c.CodePage,
+		Decimal: c.Decimal, ShortRows: c.ShortRows, RecordsPerFile: c.RecordsPerFile,
 	}
 }

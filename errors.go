@@ -1,38 +1,31 @@
 package tempcache
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/tempcache/tempcache/blob"
+	"github.com/tempcache/tempcache/internal/build"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/serving"
 	"github.com/tempcache/tempcache/loader"
 )
 
 // Errors to test for with errors.Is.
 var (
-	// ErrNotFound means that the world has no such map, table or record.
-	ErrNotFound = errors.New("not found")
+	// ErrNotFound means that the world has no such map, table, record or generation.
+	ErrNotFound = catalog.ErrNotFound
 
 	// ErrOtherServer means that Server.ini gives a map to another server. It wraps ErrNotFound.
-	ErrOtherServer = fmt.Errorf("%w on this server", ErrNotFound)
+	ErrOtherServer = serving.ErrOtherServer
 
 	// ErrCorrupt means that a file in _temp/ is damaged or missing. Unless the
 	// cache is offline it is being rebuilt, and a later read will succeed.
 	ErrCorrupt = blob.ErrCorrupt
 
-	// ErrUnavailable means that a source cannot be reached, or has gone missing.
+	// ErrUnavailable means that a source cannot be reached, has gone missing or is still being written.
 	ErrUnavailable = loader.ErrUnavailable
 
+	// ErrRemoval means that an update was refused because of how much it would remove.
+	ErrRemoval = build.ErrRemoval
+
 	// ErrClosed means that the cache has been closed.
-	ErrClosed = errors.New("the cache is closed")
+	ErrClosed = serving.ErrClosed
 )
-
-// A notFoundError is formatted only if asked, because games probe for ids.
-type notFoundError struct {
-	kind   string
-	id     int
-	reason error
-}
-
-func (e *notFoundError) Error() string { return fmt.Sprintf("%s %d: %v", e.kind, e.id, e.reason) }
-func (e *notFoundError) Unwrap() error { return e.reason }

@@ -1,8 +1,10 @@
 package tempcache_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -11,6 +13,7 @@ import (
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/internal/procstat"
 	"github.com/tempcache/tempcache/internal/testworld"
+	"github.com/tempcache/tempcache/layout"
 )
 
 func pass(d time.Duration) {
@@ -137,12 +140,76 @@ func TestChurnHoldsNoDescriptorsAndFewMappings(t *testing.T) {
 		wantItem(t, table, 1+i, 5)
 		cache.Trim()
 	}
-	// A few may be waiting for their cleanup.
-	if got := procstat.Mappings(w.Dir); got > 3*15 || procstat.Descriptors() > descriptors {
-		t.Errorf("%d mappings of 15 blobs, and %d more descriptors", got, procstat.Descriptors()-descriptors)
+	if got := procstat.Mappings(w.Dir); got > 10 || procstat.Descriptors() > descriptors {
+		t.Errorf("%d mappings of 10 maps, and %d more descriptors", got, procstat.Descriptors()-descriptors)
 	}
-	eventually(t, "everything is unmapped", func() bool {
-		runtime.GC()
-		return procstat.Mappings(w.Dir) == 0
-	})
+}
+
+func TestCloseLeavesOnlyWhatHandlesNeed(t *testing.T) {
+	needProc(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	w := testworld.New(t).Maps(5).Items(5000, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true, Preload: []int{5}})
+	table := items(t, cache)
+	for id := 1; id <= 5000; id++ {
+		wantItem(t, table, id, 5)
+	}
+	for id := 2; id <= 4; id++ {
+		enter(t, cache, id).Leave()
+	}
+	cache.Trim()
+	wantItem(t, table, 1, 5)
+	held := enter(t, cache, 1)
+	wantIs(t, cache.Close(), nil)
+	if mapped, files := procstat.Mappings(w.Dir), procstat.OpenFiles(w.Dir); mapped != 1 || files != 0 || !testworld.IsMap(held.Map(), 1, 1) {
+		t.Errorf("%d mappings and %d open files are left", mapped, files)
+	}
+}
+
+func needProc(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads Linux's /proc")
+	}
+}
+
+// largeMaps is a source of maps of a mebibyte each.
+type largeMaps int
+
+func (largeMaps) Version() string { return "large" }
+
+func (n largeMaps) List(context.Context) (list []tempcache.MapFiles, _ error) {
+	for id := 1; id <= int(n); id++ {
+		list = append(list, tempcache.MapFiles{ID: id})
+	}
+	return list, nil
+}
+
+func (largeMaps) Read(context.Context, tempcache.MapFiles) (*tempcache.MapData, error) {
+	return layout.NewMapData(1024, 1024)
+}
+
+func TestMapsKeepToTheBudgetInRealMemory(t *testing.T) {
+	needProc(t)
+	const count, budget = 100, 8 << 20
+	cache := open(t, tempcache.Config{Dir: t.TempDir(), MapSource: largeMaps(count), Budget: budget})
+	reads := map[string]func(id int) (*tempcache.Map, error){"Peek": cache.Peek, "Map": cache.Map}
+	for name, read := range reads {
+		heap, resident := liveHeap(), procstat.Resident(cache.TempDir())
+		for id := 1; id <= count; id++ {
+			for m, y := must(read(id))(t), 1; y <= 1024; y++ {
+				if m.Tile(1, y).Blocked() {
+					t.Fatal("a wall")
+				}
+			}
+		}
+		if growth := procstat.Resident(cache.TempDir()) - resident + liveHeap() - heap; growth > budget+2<<20 {
+			t.Errorf("%s left %d MiB in memory", name, growth>>20)
+		}
+	}
+	if procstat.Resident(cache.TempDir()) == 0 {
+		t.Error("the test cannot see mapped memory")
+	}
+	if cache.Trim(); procstat.Resident(cache.TempDir()) != 0 {
+		t.Errorf("%d bytes are resident after Trim", procstat.Resident(cache.TempDir()))
+	}
 }

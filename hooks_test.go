@@ -20,7 +20,7 @@ import (
 type game struct {
 	*tempcache.Cache
 	world    *testworld.World
-	onLoad   func(id int) error
+	onLoad   func(ctx context.Context, id int) error
 	onUnload func(id int)
 
 	mu  sync.Mutex
@@ -28,7 +28,7 @@ type game struct {
 }
 
 func newGame(t *testing.T, preload ...int) *game {
-	g := &game{world: testworld.New(t).Maps(3).Items(1, 5), onLoad: func(int) error { return nil }, onUnload: func(int) {}}
+	g := &game{world: testworld.New(t).Maps(3).Items(1, 5), onLoad: func(context.Context, int) error { return nil }, onUnload: func(int) {}}
 	note := func(sign string, id int) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -37,7 +37,7 @@ func newGame(t *testing.T, preload ...int) *game {
 	g.Cache = open(t, tempcache.Config{
 		Dir:      g.world.Dir,
 		Preload:  preload,
-		OnLoad:   func(_ context.Context, m *tempcache.Map) error { note("+", m.Info().ID); return g.onLoad(m.Info().ID) },
+		OnLoad:   func(ctx context.Context, m *tempcache.Map) error { note("+", m.Info().ID); return g.onLoad(ctx, m.Info().ID) },
 		OnUnload: func(id int) { note("-", id); g.onUnload(id) },
 	})
 	return g
@@ -127,9 +127,9 @@ func TestTheGameHearsOfEveryChangeToALiveMap(t *testing.T) {
 func TestAFailedOrPanickingOnLoadLeavesTheMapUnpinnedAndNotLive(t *testing.T) {
 	g := newGame(t)
 	refusal := errors.New("no spawns")
-	g.onLoad = func(int) error { return refusal }
+	g.onLoad = func(context.Context, int) error { return refusal }
 	wantIs(t, errorOf(g.Enter(t.Context(), 1)), refusal)
-	g.onLoad = func(int) error { panic(refusal) }
+	g.onLoad = func(context.Context, int) error { panic(refusal) }
 	func() {
 		defer func() { wantIs(t, recover().(error), refusal) }()
 		enter(t, g.Cache, 1)
@@ -137,7 +137,7 @@ func TestAFailedOrPanickingOnLoadLeavesTheMapUnpinnedAndNotLive(t *testing.T) {
 	g.Trim()
 	g.Poll()
 	wantLoaded(t, g.Cache)
-	g.onLoad = func(int) error { return nil }
+	g.onLoad = func(context.Context, int) error { return nil }
 	enter(t, g.Cache, 1)
 	g.want(t, "+1 +1 +1")
 }
@@ -145,7 +145,7 @@ func TestAFailedOrPanickingOnLoadLeavesTheMapUnpinnedAndNotLive(t *testing.T) {
 func TestEnterWaitsForAnotherGoroutinesOnLoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGame(t)
-		g.onLoad = func(int) error { time.Sleep(time.Minute); return nil }
+		g.onLoad = func(context.Context, int) error { time.Sleep(5 * time.Second); return nil }
 		start := time.Now()
 		go enter(t, g.Cache, 1)
 		synctest.Wait()
@@ -153,7 +153,7 @@ func TestEnterWaitsForAnotherGoroutinesOnLoad(t *testing.T) {
 		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		wantIs(t, errorOf(g.Enter(impatient, 1)), context.DeadlineExceeded)
-		if enter(t, g.Cache, 1); time.Since(start) != time.Minute || g.LoadedMaps()[0].Zones != 2 {
+		if enter(t, g.Cache, 1); time.Since(start) != 5*time.Second || g.LoadedMaps()[0].Zones != 2 {
 			t.Errorf("entered after %v: %+v", time.Since(start), g.LoadedMaps())
 		}
 		g.want(t, "+1")
@@ -162,35 +162,136 @@ func TestEnterWaitsForAnotherGoroutinesOnLoad(t *testing.T) {
 
 func TestAHookMayCallTheCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // It fails the test on a deadlock.
-		g := newGame(t)
-		g.onLoad = func(id int) error {
+		g, start := newGame(t), time.Now()
+		g.onLoad = func(ctx context.Context, id int) error {
 			time.Sleep(time.Second) // Both hooks are running by now.
-			enter(t, g.Cache, id).Leave()
-			enter(t, g.Cache, 3-id).Leave()
+			must(g.Enter(ctx, id))(t).Leave()
+			var helper sync.WaitGroup
+			helper.Go(func() { must(g.Enter(ctx, 3-id))(t).Leave() })
+			helper.Wait()
 			return nil
 		}
 		go func() { enter(t, g.Cache, 1).Leave() }()
 		synctest.Wait()
 		enter(t, g.Cache, 2).Leave()
 		synctest.Wait()
-		g.want(t, "+1 +2")
+		if g.want(t, "+1 +2"); time.Since(start) != time.Second {
+			t.Errorf("it took %v", time.Since(start))
+		}
 
-		g.onLoad = func(int) error { return nil }
+		g.onLoad = func(context.Context, int) error { return nil }
 		g.onUnload = func(id int) {
-			if zone := enter(t, g.Cache, id); id == 2 {
-				zone.Leave()
+			if id == 1 {
+				enter(t, g.Cache, 3)
 			}
 			g.Poll()
 		}
 		g.Trim()
 		g.Poll()
-		g.want(t, "-1 -2 +1")
+		g.want(t, "-1 +3 -2")
 
 		g.onUnload = func(int) {}
-		g.onLoad = func(int) error { return g.Close() }
-		wantIs(t, errorOf(g.Enter(t.Context(), 3)), tempcache.ErrClosed)
-		g.want(t, "+3 -1 -3")
+		g.onLoad = func(context.Context, int) error { return g.Close() }
+		wantIs(t, errorOf(g.Enter(t.Context(), 1)), tempcache.ErrClosed)
+		g.want(t, "+1 -3 -1")
 	})
+}
+
+func TestAHookThatWaitsForItselfGetsAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t)
+		g.onLoad = func(_ context.Context, id int) error {
+			testworld.WantError(t, errorOf(g.Enter(t.Context(), id)), "must pass on its context")
+			return nil
+		}
+		g.onUnload = func(id int) { testworld.WantError(t, errorOf(g.Enter(t.Context(), id)), "cannot enter its own map") }
+		enter(t, g.Cache, 1).Leave()
+		g.Trim()
+		g.Poll()
+		g.want(t, "+1 -1")
+	})
+}
+
+func TestOnlyARunningHookOfTheSameCacheSkipsTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := newGame(t), newGame(t)
+		var kept context.Context
+		spawned := map[int]*atomic.Bool{2: new(atomic.Bool), 3: new(atomic.Bool)}
+		ours.onLoad = func(ctx context.Context, id int) error {
+			if id == 1 {
+				kept = ctx
+				return nil
+			}
+			time.Sleep(time.Second)
+			spawned[id].Store(true)
+			return nil
+		}
+		enterBehind := func(ctx context.Context, id int) {
+			go enter(t, ours.Cache, id)
+			synctest.Wait()
+			if must(ours.Enter(ctx, id))(t); !spawned[id].Load() {
+				t.Errorf("map %d was entered before its OnLoad had returned", id)
+			}
+		}
+		theirs.onLoad = func(ctx context.Context, _ int) error { enterBehind(ctx, 2); return nil }
+		enter(t, theirs.Cache, 1)
+		enter(t, ours.Cache, 1)
+		enterBehind(kept, 3)
+	})
+}
+
+func TestAMapThatChangedWhileOccupiedIsSpawnedAgainOnceItIsEmpty(t *testing.T) {
+	g := newGame(t)
+	zone := enter(t, g.Cache, 1)
+	g.world.SetMap(1, testworld.Map(1, 2))
+	must(g.Reload(t.Context()))(t)
+	newcomer := enter(t, g.Cache, 1)
+	if !newcomer.Stale() || !testworld.IsMap(newcomer.Map(), 1, 2) {
+		t.Error("a newcomer must have the new tiles, and be told that the spawns are old")
+	}
+	newcomer.Leave()
+	g.Poll()
+	g.want(t, "+1")
+
+	zone.Leave()
+	g.Poll()
+	if again := enter(t, g.Cache, 1); again.Stale() || !testworld.IsMap(again.Map(), 1, 2) {
+		t.Error("the map is wrong after its second OnLoad")
+	}
+	g.want(t, "-1 +1")
+}
+
+func TestNPCsThatLookAtAnEmptyMapDoNotKeepItLive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t)
+		enter(t, g.Cache, 1).Leave()
+		tick := func(d time.Duration) {
+			for range d / time.Second {
+				must(g.Map(1))(t)
+				pass(time.Second)
+				g.Poll()
+			}
+		}
+		tick(tempcache.DefaultMapIdle - time.Second)
+		g.want(t, "+1")
+		tick(3 * time.Second)
+		g.want(t, "-1")
+	})
+}
+
+func TestCloseUnloadsEveryMapEvenIfOneOnUnloadPanics(t *testing.T) {
+	g := newGame(t)
+	for id := 1; id <= 3; id++ {
+		enter(t, g.Cache, id)
+	}
+	g.onUnload = func(id int) {
+		if id == 2 {
+			panic("no such area")
+		}
+	}
+	testworld.WantError(t, g.Close(), "map 2: OnUnload panicked: no such area")
+	g.want(t, "+1 +2 +3 -1 -2 -3")
+	wantIs(t, errorOf(g.Map(1)), tempcache.ErrClosed)
 }
 
 func TestHooksAlternateUnderConcurrentUse(t *testing.T) {
@@ -199,30 +300,27 @@ func TestHooksAlternateUnderConcurrentUse(t *testing.T) {
 	var states [maps + 1]atomic.Int32
 	var loads atomic.Int32
 	var cache *tempcache.Cache
-	visit := func(id int) {
-		if zone, err := cache.Enter(t.Context(), id); err == nil {
-			zone.Leave()
-		}
-	}
-	hook := func(id int, from, to int32) {
+	hook := func(ctx context.Context, id int, from, to int32) {
 		if !states[id].CompareAndSwap(from, busy) {
 			t.Errorf("map %d: a hook expected state %d and found %d", id, from, states[id].Load())
 		}
-		if rand.IntN(3) == 0 {
-			visit(1 + rand.IntN(maps))
+		if from == unloaded && rand.IntN(3) == 0 {
+			if zone, err := cache.Enter(ctx, 1+rand.IntN(maps)); err == nil {
+				zone.Leave()
+			}
 		}
 		states[id].Store(to)
 	}
 	refusal := errors.New("not now")
 	cache = open(t, tempcache.Config{
 		Dir: testworld.New(t).Maps(maps).Dir, Budget: 1, MapIdle: time.Millisecond,
-		OnUnload: func(id int) { hook(id, live, unloaded) },
-		OnLoad: func(_ context.Context, m *tempcache.Map) error {
+		OnUnload: func(id int) { hook(t.Context(), id, live, unloaded) },
+		OnLoad: func(ctx context.Context, m *tempcache.Map) error {
 			if loads.Add(1)%7 == 0 {
-				hook(m.Info().ID, unloaded, unloaded)
+				hook(ctx, m.Info().ID, unloaded, unloaded)
 				return refusal
 			}
-			hook(m.Info().ID, unloaded, live)
+			hook(ctx, m.Info().ID, unloaded, live)
 			return nil
 		},
 	})

@@ -1,200 +1,165 @@
 package tempcache
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/build"
+	"github.com/tempcache/tempcache/internal/serving"
 )
-
-// Changes is what a reload changed.
-type Changes struct {
-	Maps   Diff            `json:"maps"`
-	Tables map[string]Diff `json:"tables"` // only those that changed
-}
-
-// Empty reports whether the reload changed nothing.
-func (c Changes) Empty() bool { return c.Maps.Empty() && len(c.Tables) == 0 }
-
-// String counts the changes, as in "maps: 1 changed; npcs: 2 added, 1 removed".
-func (c Changes) String() string {
-	var parts []string
-	if !c.Maps.Empty() {
-		parts = append(parts, "maps: "+c.Maps.String())
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Tables)) {
-		parts = append(parts, name+": "+c.Tables[name].String())
-	}
-	return cmp.Or(strings.Join(parts, "; "), "nothing changed")
-}
 
 // Reload brings the cache up to date with its sources while it is in use. With
 // no parts it reads everything; otherwise each is "maps" or a table's name.
 //
 // The new data replaces the old in one step, and no read that starts after
 // Reload returns sees the old. Unchanged records stay hot, and zones keep their
-// tiles until they are refreshed. If anything is wrong, including a bound struct
-// that no longer fits its table, Reload changes nothing.
+// tiles until they are refreshed. If anything is wrong, Reload changes nothing:
+// a bad row, a dangling reference, a bound struct that no longer fits, an error
+// from Config.Validate, or a large removal, which is ErrRemoval.
 func (c *Cache) Reload(ctx context.Context, parts ...string) (Changes, error) {
-	g := c.generation()
-	if g == nil {
-		return Changes{}, ErrClosed
-	}
-	request := c.cfg.request()
-	for _, part := range parts {
-		part = strings.ToLower(part)
-		if part != build.MapsPart && g.Table(part) == nil {
-			return Changes{}, fmt.Errorf("reloading %q: %w; it is neither %q nor a table", part, ErrNotFound, build.MapsPart)
-		}
-		request.Only = append(request.Only, part)
-	}
-	return c.reload(ctx, request)
+	return c.reloadParts(ctx, parts, c.request())
 }
 
-func (c *Cache) reload(ctx context.Context, request build.Request) (changes Changes, err error) {
+// AcceptRemovals is a Reload that may remove any number of rows, maps and tables.
+func (c *Cache) AcceptRemovals(ctx context.Context, parts ...string) (Changes, error) {
+	r := c.request()
+	r.AcceptRemovals = true
+	return c.reloadParts(ctx, parts, r)
+}
+
+func (c *Cache) reloadParts(ctx context.Context, parts []string, r build.Request) (Changes, error) {
+	for _, part := range parts {
+		r.Only = append(r.Only, strings.ToLower(part))
+	}
+	return c.reload(ctx, r, true)
+}
+
+// reload tells the status board of a failure only if it is final.
+func (c *Cache) reload(ctx context.Context, r build.Request, final bool) (Changes, error) {
+	return c.change(ctx, func(ctx context.Context) (changes Changes, err error) {
+		var next *candidate
+		if c.cfg.Offline {
+			r.Only = nil
+			next, err = c.holdCurrent(ctx)
+		} else {
+			next, err = c.build(ctx, r)
+		}
+		if err == nil {
+			changes, _, err = c.adopt(ctx, next)
+		}
+		if (err == nil || final) && ctx.Err() == nil {
+			c.status.noteReload(c.keeper.Current().Catalog, r.Only, err)
+		}
+		return changes, err
+	})
+}
+
+// change runs something that may change the generation, one at a time and never past Close.
+func (c *Cache) change(ctx context.Context, do func(context.Context) (Changes, error)) (changes Changes, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.ctx, cancel)()
+	defer context.AfterFunc(c.life.ctx, cancel)()
 	select {
 	case c.reloading <- struct{}{}:
 		defer func() { <-c.reloading }()
-		err = c.ctx.Err()
+		err = c.life.ctx.Err()
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-
-	if err == nil && c.cfg.Offline {
-		changes, err = c.adoptCurrent()
-	} else if err == nil {
-		changes, err = c.rebuild(ctx, request)
-	}
-	switch {
-	case err == nil:
-	case c.ctx.Err() != nil:
-		err = ErrClosed
-	default:
-		c.failedReloads.Add(1)
-	}
-	return changes, err
-}
-
-func (c *Cache) adoptCurrent() (Changes, error) {
-	next, err := holdCurrent(c.dir, &c.cfg)
-	if err != nil {
-		return Changes{}, err
-	}
-	changes, err := c.adopt(next, func() error { return nil })
-	if err != nil {
-		err = errors.Join(err, next.release())
-	}
-	return changes, err
-}
-
-func (c *Cache) rebuild(ctx context.Context, request build.Request) (Changes, error) {
-	request.Previous = c.generation().Catalog
-	draft, err := build.Prepare(ctx, c.dir, request)
-	if err != nil {
-		return Changes{}, err
-	}
-	defer draft.Close()
-
-	next := newGeneration(draft.Catalog, draft.Served)
-	changes, err := c.adopt(next, func() (err error) {
-		next.held, err = draft.Publish()
-		return err
-	})
 	if err == nil {
-		c.mu.Lock()
-		c.staleParts = slices.DeleteFunc(c.staleParts, func(part string) bool {
-			return len(request.Only) == 0 || slices.Contains(request.Only, part)
-		})
-		c.mu.Unlock()
+		changes, err = do(ctx)
+	}
+	if err != nil && c.life.ctx.Err() != nil {
+		err = ErrClosed
 	}
 	return changes, err
 }
 
-// adopt checks the bindings against next, commits, and makes next current.
-func (c *Cache) adopt(next *generation, commit func() error) (Changes, error) {
-	changes := c.diff(c.generation(), next)
+// adopt checks next, commits it and serves it. It takes over next, and returns
+// how many blobs that has removed.
+func (c *Cache) adopt(ctx context.Context, next *candidate) (changes Changes, removed int, err error) {
+	unused := next.Generation
+	defer func() { // Also if Validate panics.
+		if unused.Release(); next.unlock != nil {
+			removed = next.unlock()
+		}
+	}()
+	old := c.keeper.Current()
+	if err := c.validate(old, next.Generation); err != nil {
+		return Changes{}, 0, err
+	}
 
-	c.bindMu.Lock()
-	defer c.bindMu.Unlock()
-	bindings := map[boundTable]any{}
-	var errs []error
-	for _, t := range c.tables {
-		binding, err := t.rebind(next)
-		bindings[t], errs = binding, append(errs, err)
+	changes = Changes{Maps: diffMaps(old, next.Generation), Tables: map[string]Diff{}}
+	commit := func() error {
+		if err := ctx.Err(); err != nil || next.commit == nil {
+			return err
+		}
+		return next.commit()
 	}
-	if err := errors.Join(errs...); err != nil {
-		return Changes{}, err
+	compare := func(table string, changed func(key, before, after []byte)) bool {
+		diff := diffTable(old, next.Generation, table, changed)
+		if !diff.Empty() {
+			changes.Tables[table] = diff
+		}
+		return !diff.All
 	}
-	if err := commit(); err != nil {
-		return Changes{}, err
+	if err := c.records.Swap(ctx, old, next.Generation, commit, compare, func() { unused = c.keeper.Swap(next.Generation) }); err != nil {
+		return Changes{}, 0, err
 	}
-	_ = c.swap(next, changes, bindings).release() // The lock goes with its descriptor.
-	return changes, nil
+	if old != nil {
+		c.status.countReload()
+		c.Prefetch(c.maps.Follow()...)
+	}
+	return changes, 0, nil
 }
 
-func (c *Cache) diff(old, next *generation) Changes {
-	changes := Changes{Maps: build.DiffMaps(old.servedMaps(), next.servedMaps()), Tables: map[string]Diff{}}
-	names := map[string]bool{}
-	for _, t := range slices.Concat(old.Tables, next.Tables) {
-		names[t.Name] = true
+// abandon is for a candidate that will not be adopted.
+func (next *candidate) abandon() {
+	if next.Release(); next.unlock != nil {
+		next.unlock()
 	}
-	for name := range names {
-		if diff := build.DiffTables(c.dir, old.Table(name), next.Table(name)); !diff.Empty() {
-			changes.Tables[name] = diff
-		}
-	}
-	return changes
 }
 
-// swap makes next current, or closes the cache to reads if next is nil, and
-// returns the old generation. The caller holds c.bindMu.
-//
-// A hit takes no lock, so the swap is made atomic from the other side: every
-// miss is held up, all that is out of date is taken away, and only then can
-// anything new be loaded. Nobody can see a new value and then an old one.
-func (c *Cache) swap(next *generation, changes Changes, bindings map[boundTable]any) (old *generation) {
-	var finish []func()
-	c.mu.Lock()
-	for _, t := range c.tables {
-		t.pause(changes, next == nil)
+func (c *Cache) validate(old, next *serving.Generation) error {
+	if c.cfg.Validate == nil || old != nil && old.Held.Ref == next.Held.Ref {
+		return nil
 	}
-	replace := func(slot *mapSlot) {
-		if m := slot.replace(next != nil); m != nil {
-			finish = append(finish, m.blob.Drop)
-		}
+	s := &Snapshot{cache: c, view: serving.View{Generation: next, Draft: true}}
+	defer s.view.End()
+	if err := c.cfg.Validate(s); err != nil {
+		return fmt.Errorf("the game's Validate refused the data: %w", err)
 	}
-	for _, id := range slices.Concat(changes.Maps.Changed, changes.Maps.Removed) {
-		if slot := c.slots[id]; slot != nil {
-			if replace(slot); slot.preloads > 0 {
-				finish = append(finish, func() { c.Prefetch(id) })
-			}
-		}
-	}
-	if next == nil {
-		for _, slot := range c.slots {
-			replace(slot)
-		}
-	}
-	if old, c.current = c.current, next; next != nil {
-		c.reloads++
-	}
-	for _, t := range c.tables {
-		finish = append(finish, t.resume(bindings[t]))
-	}
-	c.mu.Unlock()
+	return nil
+}
 
-	for _, f := range finish {
-		f()
+// repair rebuilds a damaged part in the background. That also brings in any edits to it.
+func (c *Cache) repair(part string, damage *blob.CorruptError, done func(error)) {
+	r := c.request()
+	r.Only, r.Damaged = []string{part}, &damage.Ref
+	if !c.life.inBackground(func() {
+		c.cfg.Logger.Warn("rebuilding from the sources", "cause", damage)
+		changes, err := c.reload(c.life.ctx, r, true)
+		done(err) // Before OnReload, which may itself read and wait.
+		c.announce("repair", changes, err)
+	}) {
+		done(ErrClosed)
 	}
-	return old
+}
+
+// reloadSaved is the watcher's.
+func (c *Cache) reloadSaved(parts []string, final bool) error {
+	r := c.request()
+	if parts != nil {
+		r.Only, r.Lenient = parts, true
+	}
+	changes, err := c.reload(c.life.ctx, r, final)
+	if err == nil || final {
+		c.announce("a file changed", changes, err)
+	}
+	return err
 }
 
 // announce reports a reload that the cache started by itself.
@@ -218,6 +183,6 @@ func (c *Cache) announce(why string, changes Changes, err error) {
 	}()
 	select {
 	case <-returned:
-	case <-c.ctx.Done():
+	case <-c.life.ctx.Done():
 	}
 }

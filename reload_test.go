@@ -50,7 +50,7 @@ func TestReloadSaysWhatChangedAndKeepsTheRestHot(t *testing.T) {
 
 	wantItem(t, table, 7, 6)
 	wantIs(t, errorOf(table.Get(9)), tempcache.ErrNotFound)
-	if must(table.Shared(8))(t) != neighbour || len(w.Cached("manifest.*")) != 1 {
+	if must(table.Shared(8))(t) != neighbour || len(w.Cached("manifest.*")) != 3 {
 		t.Errorf("an unchanged record was loaded again, or files were left: %v", w.Cached("*"))
 	}
 }
@@ -167,13 +167,11 @@ func TestReloadFollowsADatabaseAndSurvivesItsFaults(t *testing.T) {
 		}
 	}
 	testenv.MustExec(t, dsn, "UPDATE objects SET price = 40000")
-	wantFailure(`column "price" holds 40000, which does not fit in int16`)
-	testenv.MustExec(t, dsn, "UPDATE objects SET price = 6; INSERT INTO objects (id) VALUES (-1)")
-	wantFailure("-1 is outside the limit")
-	testenv.MustExec(t, dsn, "DELETE FROM objects WHERE id < 0; ALTER TABLE objects DROP name")
+	wantFailure(`objects 1: field Price`)
+	testenv.MustExec(t, dsn, "UPDATE objects SET price = 6; ALTER TABLE objects DROP name")
 	wantFailure(`there is no column "Name"`)
 	testenv.MustExec(t, dsn, "RENAME TABLE objects TO old")
-	wantFailure("table objects does not exist")
+	wantFailure("objects came from MySQL last time, but its source has gone")
 
 	testenv.MustExec(t, dsn, "CREATE VIEW objects AS SELECT id, '' AS name, SLEEP(600) AS price FROM old")
 	var reload sync.WaitGroup
@@ -185,7 +183,7 @@ func TestReloadFollowsADatabaseAndSurvivesItsFaults(t *testing.T) {
 	})
 	server.Kill()
 	reload.Wait()
-	if s := cache.Stats(); s.Reloads != 1 || s.FailedReloads != 5 {
+	if s := cache.Stats(); s.Reloads != 1 || s.FailedReloads != 4 {
 		t.Errorf("%+v", s)
 	}
 }
@@ -218,12 +216,15 @@ func TestASecondProcessKeepsItsGenerationWhileTheFirstRebuilds(t *testing.T) {
 		w.SetMap(1, testworld.Map(1, version)).Items(3000, version)
 		must(cache.Reload(t.Context()))(t)
 	}
-	if removed, kept, err := tempcache.Clean(t.Context(), tempcache.Config{Dir: w.Dir}); removed != 0 || kept != 8 || err != nil {
+	if removed, kept, err := tempcache.Clean(t.Context(), tempcache.Config{Dir: w.Dir}); removed != 4 || kept != 8 || err != nil {
 		t.Errorf("Clean removed %d and kept %d, %v; want the first and third generations", removed, kept, err)
 	}
 	closeErr := stdin.Close()
 	output := must(io.ReadAll(stdout))(t)
-	if err := errors.Join(closeErr, second.Wait()); err != nil || len(w.Cached("*.temp")) != 4 {
-		t.Errorf("%v: %s\nleft %v", err, output, w.Cached("*"))
+	if err := errors.Join(closeErr, second.Wait()); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+	if must(cache.Reload(t.Context()))(t); len(w.Cached("*.temp")) != 4 {
+		t.Errorf("once it was let go, a build left %v", w.Cached("*"))
 	}
 }

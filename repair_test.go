@@ -34,9 +34,11 @@ func readAll(t *testing.T, cache *tempcache.Cache) error {
 	return err
 }
 
+const neverBuilt = "no cache has been built"
+
 // eachDamage runs a test on a cache with one file damaged, in each way.
 func eachDamage(t *testing.T, test func(t *testing.T, cfg tempcache.Config, file string)) {
-	for _, pattern := range []string{"m1.*", "o1024.*", "manifest.*"} {
+	for _, pattern := range []string{"m1.*", "o1024.*", "m.*.list", "o.*.list", "manifest.*", "current"} {
 		for name, change := range map[string]func([]byte) []byte{
 			"flipped": testworld.FlipLastBit, "cut": func(b []byte) []byte { return b[:len(b)-9] }, "emptied": func([]byte) []byte { return nil }, "deleted": nil,
 		} {
@@ -47,8 +49,8 @@ func eachDamage(t *testing.T, test func(t *testing.T, cfg tempcache.Config, file
 				file := w.Cached(pattern)[0]
 				if change != nil {
 					w.Damage(pattern, change)
-				} else if w.Remove("_temp/" + file); pattern == "manifest.*" {
-					file = "its manifest is missing"
+				} else if w.Remove("_temp/" + file); pattern == "current" {
+					file = neverBuilt
 				}
 				test(t, cfg, file)
 			})
@@ -91,7 +93,7 @@ func TestAToolCanWaitForTheRepair(t *testing.T) {
 
 func TestVerifyFindsDamageAndRepairsItWhenAsked(t *testing.T) {
 	eachDamage(t, func(t *testing.T, cfg tempcache.Config, file string) {
-		if file != "its manifest is missing" { // That is a cache which has not been built yet.
+		if file != neverBuilt {
 			for _, repair := range []bool{false, false, true} {
 				v := must(tempcache.Verify(t.Context(), cfg, repair))(t)
 				if len(v.Damaged) != 1 || filepath.Base(v.Damaged[0].File) != file || v.Repaired != repair {
@@ -114,7 +116,9 @@ func TestARunningCacheSurvivesLosingItsFiles(t *testing.T) {
 	table := items(t, cache)
 	healed := func() bool { return readAll(t, cache) == nil }
 
-	wantItem(t, table, 1, 5)
+	for id := 1; id <= 100; id++ { // Enough for the page to be mapped.
+		wantItem(t, table, id, 5)
+	}
 	w.Damage("o1.*", func(b []byte) []byte { return b[:100] })
 	wantIs(t, errorOf(table.Get(1000)), tempcache.ErrCorrupt)
 	eventually(t, "the page that was cut while mapped is rebuilt", healed)
@@ -135,5 +139,5 @@ func TestARepairThatFailsSaysWhy(t *testing.T) {
 	w.Remove("objects.csv")
 	err := errorOf(items(t, cache).Get(1))
 	wantIs(t, err, tempcache.ErrCorrupt)
-	testworld.WantError(t, err, "could not be rebuilt", "objects.csv does not exist")
+	testworld.WantError(t, err, "could not be rebuilt", "its source has gone")
 }

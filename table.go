@@ -1,154 +1,111 @@
 package tempcache
 
 import (
-	"fmt"
-	"reflect"
-	"slices"
-	"sync"
+	"iter"
+	"math"
 
-	"github.com/tempcache/tempcache/blob"
-	"github.com/tempcache/tempcache/evict"
+	"github.com/tempcache/tempcache/internal/records"
 	"github.com/tempcache/tempcache/layout"
 )
 
-// A Table reads one table's records as values of T.
-type Table[T any] struct {
-	hot hotSet[T]
-
-	// unshare is nil if copying a T is enough. It depends only on T, so the first binding's serves for ever.
-	unshare *layout.Decoder[T]
-
-	cache *Cache
-	name  string
-	cost  int // of a record, without what it points to
-
-	_        [64]byte   // keeps what misses write off the cache line that hits read
-	mu       sync.Mutex // guards binding and changes to hot
-	binding  *binding[T]
-	outdated []evict.Item // between pause and resume
-}
+// A Table reads one table's records as values of T, by integer id.
+type Table[T any] struct{ h records.Handle[int, T, T] }
 
 // Get returns a record that is the caller's own, lists included. It allocates
-// only if the record is not in memory or T has slices or pointers to copy.
+// only if the record is not in memory or T has slices, maps or pointers to copy.
 // If there is no such record, the error is ErrNotFound.
 func (t *Table[T]) Get(id int) (v T, err error) {
-	p, err := t.source(id, &v)
+	p, err := records.GetInt(&t.h, id, &v)
 	return *p, err
 }
 
-// source returns what Get copies: the hot record, or scratch if T has lists. The
-// split keeps Get small enough to inline, so a record is copied once, not twice.
-func (t *Table[T]) source(id int, scratch *T) (*T, error) {
-	r := t.hot.find(id)
-	if r != nil {
-		r.Touch()
-	} else {
-		var err error
-		if r, err = t.miss(id); err != nil {
-			return scratch, err
-		}
-	}
-	if t.unshare == nil {
-		return &r.value, nil
-	}
-	*scratch = r.value
-	t.unshare.Unshare(scratch)
-	return scratch, nil
-}
-
 // Shared is Get without the copy. The record stays valid for ever, and must not be changed.
-func (t *Table[T]) Shared(id int) (*T, error) {
-	if r := t.hot.find(id); r != nil {
-		r.Touch()
-		return &r.value, nil
-	}
-	r, err := t.miss(id)
-	if err != nil {
-		return nil, err
-	}
-	return &r.value, nil
+func (t *Table[T]) Shared(id int) (*T, error) { return records.SharedInt(&t.h, id) }
+
+// All returns every record in order, each the caller's own. An error ends the
+// sequence. It reads one generation throughout, and does not fill the cache.
+func (t *Table[T]) All() iter.Seq2[T, error] { return t.h.Values(records.Everything[int]) }
+
+// Range is All for the ids from first to last, both included.
+func (t *Table[T]) Range(first, last int) iter.Seq2[T, error] {
+	return t.h.Values(records.Between(first, last))
 }
 
-// recordBuffers hold a record between its page and its struct.
-var recordBuffers = sync.Pool{New: func() any { return new([blob.ReadBufferSize]byte) }}
+// In returns the table as it is in a snapshot of the same cache.
+func (t *Table[T]) In(s *Snapshot) *Table[T] { return &Table[T]{t.h.In(&s.cache.records, &s.view)} }
 
-func (t *Table[T]) miss(id int) (*record[T], error) {
-	c := t.cache
-	start := c.timeMiss()
-	for attempt := 0; ; attempt++ {
-		t.mu.Lock()
-		r, b := t.hot.find(id), t.binding
-		t.mu.Unlock()
-		if r != nil {
-			return r, nil
-		} else if b == nil {
-			return nil, ErrClosed
+// Scan is [Table.All] from the id first onwards, with each record's id. It stops
+// when yield returns false. It binds T for this call alone, so unlike [Bind] it
+// puts no condition on later reloads.
+func Scan[T any](c *Cache, table string, first int, yield func(id int, v T) bool) error {
+	return c.View(func(s *Snapshot) error {
+		t, err := Bind[T](s, table)
+		if err != nil {
+			return err
 		}
-
-		r, size, err := t.read(b, id)
-		switch {
-		case err != nil:
-			err = c.readFailed(c.ctx, b.generation, err, c.cfg.WaitForRepair && attempt < maxRepairWaits)
-		case r == nil:
-			err = &notFoundError{t.name, id, ErrNotFound}
-		default:
-			r = t.admit(b, r, size)
-		}
-		c.policy.Settle()
-		if r != nil {
-			c.reportMiss(t.name, start)
-		}
-		if r != nil || err != nil {
-			return r, err
-		}
-	}
+		return t.h.Scan(records.Between(first, math.MaxInt), nil, func(key, _ []byte, v T) bool {
+			id, _ := layout.IntKey(key) // Between has made sure that it is one.
+			return yield(id, v)
+		})
+	})
 }
 
-// read returns nil if there is no such record.
-func (t *Table[T]) read(b *binding[T], id int) (r *record[T], size int, err error) {
-	buffer := recordBuffers.Get().(*[blob.ReadBufferSize]byte)
-	encoded, err := t.cache.findRecord(b.pages, buffer[:0], id)
-	if encoded != nil {
-		r = &record[T]{id: int32(id), table: t}
-		if size, err = b.decoder.Decode(encoded, &r.value); err != nil {
-			r, err = nil, malformed(t.name, id, err)
-		}
-	}
-	recordBuffers.Put(buffer)
-	return r, t.cost + size, err
+// A Keyed is a [Table] with keys of type K.
+type Keyed[K comparable, T any] struct{ h records.Handle[K, T, T] }
+
+// Get is [Table.Get].
+func (t *Keyed[K, T]) Get(key K) (v T, err error) {
+	p, err := records.Get(&t.h, key, &v)
+	return *p, err
 }
 
-// malformed reports a record whose checksum is right and whose bytes are not.
-func malformed(table string, id int, err error) error {
-	return fmt.Errorf("%s %d: %w: %w; run `tempcache warm --force`", table, id, ErrCorrupt, err)
+// Shared is [Table.Shared].
+func (t *Keyed[K, T]) Shared(key K) (*T, error) { return records.Shared(&t.h, key) }
+
+// Peek is Get for tools: it does not count as a use, and leaves no record in the cache.
+func (t *Keyed[K, T]) Peek(key K) (T, error) { return records.Peek(&t.h, key) }
+
+// All is [Table.All]. Text is in the order of its bytes.
+func (t *Keyed[K, T]) All() iter.Seq2[T, error] { return t.h.Values(records.Everything[K]) }
+
+// Range is All for the keys from first to last, both included.
+func (t *Keyed[K, T]) Range(first, last K) iter.Seq2[T, error] {
+	return t.h.Values(records.Between(first, last))
 }
 
-// admit returns the record that is now hot, or nil if a reload has overtaken
-// the read, whose result may then be old.
-func (t *Table[T]) admit(b *binding[T], r *record[T], size int) *record[T] {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.binding != b {
-		return nil
-	}
-	if first := t.hot.find(int(r.id)); first != nil {
-		return first
-	}
-	t.hot.add(r)
-	t.cache.recordQueue.Add(r, size)
-	t.cache.recordLoads.Add(1)
-	return r
+// Prefix is All for the keys that start with start, whose last value must be text.
+func (t *Keyed[K, T]) Prefix(start K) iter.Seq2[T, error] { return t.h.Values(records.Prefix(start)) }
+
+// In returns the table as it is in a snapshot of the same cache.
+func (t *Keyed[K, T]) In(s *Snapshot) *Keyed[K, T] {
+	return &Keyed[K, T]{t.h.In(&s.cache.records, &s.view)}
 }
 
-// Evict takes the record out of its table. Those who have it keep it.
-func (r *record[T]) Evict() {
-	r.table.mu.Lock()
-	defer r.table.mu.Unlock()
-	r.table.hot.remove(r)
+// Groups reads the rows of a table that share a value of type K. A group is cached
+// and evicted as one. Its rows are in the order of the key or index that leads to them.
+type Groups[K comparable, T any] struct{ h records.Handle[K, T, []T] }
+
+// Get returns a group that is the caller's own. If no row has the value, it is empty.
+func (g *Groups[K, T]) Get(value K) ([]T, error) { return records.Group(&g.h, value) }
+
+// Shared is Get without the copy. The group stays valid for ever, and must not be changed.
+func (g *Groups[K, T]) Shared(value K) ([]T, error) {
+	rows, _, err := records.SharedGroup(&g.h, value)
+	return rows, err
 }
 
-// recordCost asks Go's allocator, which rounds sizes up.
-func recordCost[T any]() int {
-	size := int(reflect.TypeFor[record[T]]().Size())
-	return cap(slices.Grow([]byte(nil), size)) + hotSetOverhead
+// Each returns a group row by row, as [Table.All] does, and so never holds all of it.
+func (g *Groups[K, T]) Each(value K) iter.Seq2[T, error] { return g.h.Values(records.Equal(value)) }
+
+// Range is Each for the values from first to last, both included.
+func (g *Groups[K, T]) Range(first, last K) iter.Seq2[T, error] {
+	return g.h.Values(records.Between(first, last))
+}
+
+// Prefix is Each for the values that start with start, whose last part must be text.
+func (g *Groups[K, T]) Prefix(start K) iter.Seq2[T, error] { return g.h.Values(records.Prefix(start)) }
+
+// In returns the groups as they are in a snapshot of the same cache.
+func (g *Groups[K, T]) In(s *Snapshot) *Groups[K, T] {
+	return &Groups[K, T]{g.h.In(&s.cache.records, &s.view)}
 }

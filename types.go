@@ -2,6 +2,8 @@ package tempcache
 
 import (
 	"github.com/tempcache/tempcache/internal/build"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/zones"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
 )
@@ -22,9 +24,19 @@ type (
 	Spawn = layout.Spawn
 	// A Layer holds an integer for each tile of a map.
 	Layer = layout.Layer
+	// A MapObject is something that is placed on a map, such as a spawn area.
+	MapObject = layout.MapObject
+	// Properties is the typed properties of a MapObject.
+	Properties = layout.Properties
 	// A Column is a table's column: its name and type.
 	Column = layout.Column
+	// A Key is a row's key of any type, for tools. [TableInfo.ParseKey] makes one.
+	Key = layout.Key
 
+	// A Source has tables of the game's own. [loader.Slices] is a ready one.
+	Source = loader.Source
+	// A Format is a kind of file or database; the packages below loader have them.
+	Format = loader.Format
 	// A MapSource reads maps in a game's own format.
 	MapSource = loader.MapSource
 	// MapFiles is a map's id and the files that it is read from.
@@ -36,10 +48,12 @@ type (
 	// A ListSpec makes a text column a list of tuples.
 	ListSpec = loader.ListSpec
 
-	// A Diff is the ids that a reload added, changed and removed.
-	Diff = build.Diff
+	// A Reference says that some values must be keys of a table.
+	Reference = catalog.Reference
 	// A Part is what a build did with the maps or with one table.
 	Part = build.Part
+	// A LoadedMap describes a map that is in memory.
+	LoadedMap = zones.Loaded
 )
 
 // The headings. North is towards y = 1, and west towards x = 1.

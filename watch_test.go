@@ -56,7 +56,6 @@ func TestWatchFollowsLinksAndReplacedFolders(t *testing.T) {
 	cache := open(t, tempcache.Config{Dir: root.Path("current"), TempDir: t.TempDir(), Watch: true})
 	table := items(t, cache)
 	costs := func(price int) func() bool { return func() bool { return must(table.Get(1))(t).Price == price } }
-	eventually(t, "the first look is over", func() bool { return cache.Stats().Reloads >= 3 })
 
 	shared.Items(1, 6)
 	eventually(t, "a linked file's edit is seen", costs(6))
@@ -73,7 +72,6 @@ func TestWatchWaitsForATableThatIsStillBeingWritten(t *testing.T) {
 	w := testworld.New(t).Write("objects.csv", "id,name,price\n1,a,1\n")
 	cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true})
 	table := items(t, cache)
-	eventually(t, "the first look is over", func() bool { return cache.Stats().Reloads >= 3 })
 
 	f := must(os.Create(w.Path("objects.csv")))(t)
 	defer f.Close()

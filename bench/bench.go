@@ -13,7 +13,6 @@ import (
 
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/blob"
-	"github.com/tempcache/tempcache/internal/build"
 )
 
 // Options adjusts [Run].
@@ -28,7 +27,7 @@ type Result struct {
 	Walk  *Walk        `json:"walk,omitempty"` // nil if the world has no maps
 }
 
-// A PartResult is the load times of the maps or of one table.
+// A PartResult is the load times of the maps, or of one way to read a table.
 type PartResult struct {
 	Name   string  `json:"name"`
 	Count  int     `json:"count"`
@@ -60,10 +59,11 @@ func summarize(nanoseconds []float64) Latency {
 	return Latency{nanoseconds[n/2], nanoseconds[n*99/100], n}
 }
 
-// Run brings the cache up to date, as any reader does, and measures it. It drops
-// only private copies from the page cache, so a server can share the world.
+// Run measures the world as its sources have it now. It works on a private copy
+// of the blobs, so a server that shares the world keeps its files and its memory.
 func Run(ctx context.Context, cfg tempcache.Config, options Options) (*Result, error) {
-	cfg.Preload, cfg.WaitForRepair, cfg.Watch, cfg.OnLoad, cfg.OnUnload = []int{}, true, false, nil, nil
+	cfg.Preload, cfg.Watch, cfg.OnLoad, cfg.OnUnload = []int{}, false, nil, nil
+	cfg.Inspect, cfg.WaitForRepair = true, true
 	cache, err := tempcache.Open(ctx, cfg)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func Run(ctx context.Context, cfg tempcache.Config, options Options) (*Result, e
 	defer cache.Close()
 	cfg.Offline = cfg.Offline || cache.Stats().Stale != ""
 
-	// The copies go on the cache's own disk, unless that is read-only.
+	// The copy goes on the cache's own disk, unless that is read-only.
 	scratch, err := os.MkdirTemp(cache.TempDir(), "bench")
 	if err != nil {
 		scratch, err = os.MkdirTemp("", "tempcache-bench")
@@ -80,90 +80,51 @@ func Run(ctx context.Context, cfg tempcache.Config, options Options) (*Result, e
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-
-	duration := cmp.Or(options.Duration, 4*time.Second)
-	result := new(Result)
-	if result.Parts, err = measureLoads(ctx, cfg, cache, scratch, duration/2); err != nil {
+	m := meter{ctx: ctx, source: cfg, private: cfg}
+	m.private.TempDir, m.private.Offline = scratch, true
+	if m.copies, err = copyWorld(ctx, cache, scratch); err != nil {
 		return nil, err
 	}
+	parts, err := chooseParts(scratch, cache)
+	if err != nil {
+		return nil, err
+	}
+
+	const stages = 5
+	half := cmp.Or(options.Duration, 4*time.Second) / 2
+	result := &Result{Parts: []PartResult{}}
+	for _, p := range parts {
+		m.part, m.stages, m.each = p, nil, half/time.Duration(stages*len(parts))
+		if err := m.allStages(); err != nil {
+			return nil, err
+		}
+		result.Parts = append(result.Parts, PartResult{p.name, p.count, p.readAs, m.stages})
+	}
 	if maps := len(cache.MapIDs()); maps > 0 {
-		cfg.Offline = true
-		result.Walk, err = walk(ctx, cfg, cmp.Or(options.Players, min(max(maps/2, 3), 200)), duration/2)
+		result.Walk, err = walk(ctx, m.private, cmp.Or(options.Players, min(max(maps/2, 3), 200)), half)
 	}
 	return result, err
 }
 
-func measureLoads(ctx context.Context, cfg tempcache.Config, cache *tempcache.Cache, scratch string, duration time.Duration) (results []PartResult, err error) {
-	parts, err := chooseSamples(cache)
-	if err != nil {
-		return nil, err
+// copyWorld makes an empty folder a cache of what is served, and returns the paths of its files.
+func copyWorld(ctx context.Context, cache *tempcache.Cache, dir string) (paths []string, err error) {
+	var names []string
+	write := func(name string, data []byte) error {
+		names, paths = append(names, name), append(paths, filepath.Join(dir, name))
+		return errors.Join(blob.OS.WriteFile(filepath.Join(dir, name), data, 0o644), ctx.Err())
 	}
-	copies, err := copyBlobs(cache.TempDir(), scratch, parts)
-	if err != nil {
-		return nil, err
-	}
-	private := tempcache.Config{Dir: cfg.Dir, TempDir: scratch, Offline: true, Preload: []int{}, Logger: cfg.Logger}
-
-	for _, p := range parts {
-		m := meter{ctx: ctx, part: p, cfg: private, copies: copies, scratch: scratch, each: duration / time.Duration(5*len(parts))}
-		if !cfg.Offline {
-			if err := m.fromSource(cfg); err != nil {
-				return nil, err
-			}
-		}
-		if err := m.fromBlobs(); err != nil {
-			return nil, err
-		}
-		for i := range m.stages {
-			m.stages[i].SpeedUp = m.stages[0].P50 / max(m.stages[i].P50, 0.1)
-		}
-		results = append(results, PartResult{p.name, p.count, p.readAs, m.stages})
-	}
-	return results, nil
-}
-
-// copyBlobs copies the manifest and the blobs that hold the samples, keeps one
-// sample for each blob, and returns the copies.
-func copyBlobs(from, to string, parts []*part) (copies []string, err error) {
-	held, err := blob.NewDir(from, blob.OS).Hold()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, held.Release()) }()
-	catalog, err := build.ReadCatalog(held.Manifest)
-	if err != nil {
-		return nil, err
-	}
-
-	names := []string{filepath.Base(held.Path())}
-	for _, p := range parts {
-		p.ids = slices.DeleteFunc(p.ids, func(id int) bool {
-			entry, ok := catalog.Maps.Find(id)
-			if t := catalog.Table(p.name); t != nil {
-				if ok = t.PageOf(id) >= 0; ok {
-					entry.Ref = t.Pages[t.PageOf(id)]
-				}
-			}
-			if !ok || slices.Contains(names, entry.Ref.Name()) {
-				return true
-			}
-			names = append(names, entry.Ref.Name())
-			return false
+	var manifest blob.Ref
+	err = cache.View(func(s *tempcache.Snapshot) error {
+		return s.EachFile(func(f blob.File) error {
+			manifest = f.Ref // if it is the last
+			return write(f.Ref.Name(), f.Bytes())
 		})
-		if len(p.ids) == 0 {
-			return nil, errors.New("the world was rebuilt during the benchmark; run it again")
-		}
+	})
+	if err == nil {
+		err = write(blob.CurrentName, blob.History{}.With(manifest).Bytes())
 	}
-
-	for _, name := range names {
-		data, err := os.ReadFile(filepath.Join(from, name))
-		if err == nil {
-			err = blob.OS.WriteFile(filepath.Join(to, name), data)
-		}
-		if err != nil {
-			return nil, err
-		}
-		copies = append(copies, filepath.Join(to, name))
+	if err != nil {
+		return nil, err
 	}
-	return copies, blob.OS.Sync(to, names) // Only clean pages can be dropped.
+	return paths, blob.OS.Sync(dir, names) // Only clean pages can be dropped.
 }

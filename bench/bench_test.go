@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/tempcache/tempcache/internal/check"
 	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/internal/testworld"
+	"github.com/tempcache/tempcache/loader/tiled"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
@@ -68,7 +70,11 @@ func TestAGeneratedWorldReadsBackAndCanBeMeasured(t *testing.T) {
 
 			wantRecords(t, server, "objects", world.Objects, world.Object)
 			wantRecords(t, server, "npcs", world.NPCs, world.NPC)
-			if err := check.Run(t.Context(), server, func(f check.Finding) bool { t.Error(f); return false }); err != nil {
+			err = server.View(func(s *tempcache.Snapshot) error {
+				_, err := check.Run(t.Context(), s, func(f check.Finding) bool { t.Error(f); return false })
+				return err
+			})
+			if err != nil {
 				t.Error(err)
 			}
 		})
@@ -110,6 +116,45 @@ func wantResult(t *testing.T, cfg tempcache.Config, source string) {
 	}
 	if err := xml.Unmarshal(result.SVG(), &chart); err != nil || !strings.Contains(strings.Join(chart.Text, ""), "<b>& (5)") {
 		t.Error(err, chart.Text)
+	}
+}
+
+func TestEveryKindOfReadIsMeasured(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"mobs.csv":  "slug,level\nwolf,3\nbear,5\n",
+		"loot.csv":  "mob,item,chance\nwolf,1,0.5\nwolf,2,0.1\nbear,1,1\n",
+		"tips.csv":  "text,weight\nRun,1\n",
+		"town.tmj":  `{"type":"map","orientation":"orthogonal","width":2,"height":1,"tilewidth":8,"tileheight":8,"layers":[]}`,
+		"empty.csv": "id,name\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	result, err := Run(t.Context(), tempcache.Config{
+		Dir: dir, Formats: []tempcache.Format{tiled.Format}, Indexes: []string{"loot.item"},
+		Tables: []tempcache.TableSpec{{Name: "*"}, {Name: "mobs", IDColumn: "slug"}, {Name: "loot", IDColumn: "mob+item"}},
+	}, Options{Duration: 200 * time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, p := range result.Parts {
+		if got = append(got, p.heading()); p.Stages[0].Name != "source" || p.Stages[len(p.Stages)-1].P50 <= 0 {
+			t.Errorf("%+v", p)
+		}
+	}
+	want := []string{
+		"maps (1): Enter and Leave",
+		"loot (3): Get by mob+item, as JSON",
+		"loot (3): a group by mob, as JSON",
+		"loot (3): a group by the index item, as JSON",
+		"mobs (2): Get by slug, as JSON",
+		"tips (1): Get by row, as JSON",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 

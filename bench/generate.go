@@ -14,15 +14,16 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/tempcache/tempcache/internal/dsn"
+	"github.com/tempcache/tempcache/internal/stock"
 	"github.com/tempcache/tempcache/internal/worldfile"
 	"github.com/tempcache/tempcache/layout"
-	"github.com/tempcache/tempcache/loader"
 )
 
 // Write writes the world into dir: its maps, and its tables as CSV or, given a
 // DSN, into that database. It refuses a folder that holds a world and a database
 // that holds a table. progress, if not nil, is told how much of each part is done.
-func (w World) Write(ctx context.Context, dir, dsn string, progress func(part string, done, total int)) error {
+func (w World) Write(ctx context.Context, dir, mysqlDSN string, progress func(part string, done, total int)) error {
 	if min(w.Maps, w.NPCs, w.Objects) < 0 || max(w.Maps, w.NPCs, w.Objects) > layout.MaxID {
 		return fmt.Errorf("the limit is 0 to %d maps, NPCs or objects", layout.MaxID)
 	}
@@ -30,8 +31,8 @@ func (w World) Write(ctx context.Context, dir, dsn string, progress func(part st
 		return err
 	}
 	writeTable := func(t rowSource) error { return t.writeCSV(filepath.Join(dir, t.name+".csv")) }
-	if dsn != "" {
-		db, err := openEmptyDatabase(ctx, dsn)
+	if mysqlDSN != "" {
+		db, err := openEmptyDatabase(ctx, mysqlDSN)
 		if err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (t rowSource) writeCSV(path string) error {
 		return err
 	}
 	var header []string
-	for _, c := range loader.StockColumns(t.name) {
+	for _, c := range stock.Columns(t.name) {
 		header = append(header, c.Name)
 	}
 	out := csv.NewWriter(bufio.NewWriterSize(f, 256<<10))
@@ -100,7 +101,7 @@ func (t rowSource) writeCSV(path string) error {
 }
 
 func (t rowSource) writeSQL(ctx context.Context, db *sql.DB) error {
-	columns := loader.StockColumns(t.name)
+	columns := stock.Columns(t.name)
 	if _, err := db.ExecContext(ctx, worldfile.CreateTable(t.name, columns)); err != nil {
 		return err
 	}
@@ -110,8 +111,8 @@ func (t rowSource) writeSQL(ctx context.Context, db *sql.DB) error {
 	})
 }
 
-func openEmptyDatabase(ctx context.Context, dsn string) (*sql.DB, error) {
-	cfg, err := loader.ParseDSN(dsn)
+func openEmptyDatabase(ctx context.Context, address string) (*sql.DB, error) {
+	cfg, err := dsn.Parse(address)
 	if err != nil {
 		return nil, err
 	}

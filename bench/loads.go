@@ -13,9 +13,9 @@ import (
 type meter struct {
 	ctx     context.Context
 	part    *part
-	cfg     tempcache.Config // opens the private copies
+	source  tempcache.Config // finds the sources
+	private tempcache.Config // opens the copy
 	copies  []string
-	scratch string
 	each    time.Duration // for a stage
 	stages  []Stage
 }
@@ -25,17 +25,17 @@ const mostTimings = 2000
 
 // measure adds a stage. In each round, prepare sets up the state and returns
 // what to time for each sample. A timing is of repeat loads, and is divided by it.
-func (m *meter) measure(name, what string, repeat int, prepare func() (load func(id int) error, err error)) error {
+func (m *meter) measure(name, what string, repeat int, prepare func() (reader, error)) error {
 	var timings []float64
 	for start := time.Now(); len(timings) == 0 || time.Since(start) < m.each && len(timings) < mostTimings; {
 		load, err := prepare()
 		if err = errors.Join(err, m.ctx.Err()); err != nil {
 			return err
 		}
-		for _, id := range m.part.ids {
+		for sample := range m.part.samples {
 			began := time.Now()
 			for range repeat {
-				if err := load(id); err != nil {
+				if err := load(sample); err != nil {
 					return err
 				}
 			}
@@ -46,25 +46,38 @@ func (m *meter) measure(name, what string, repeat int, prepare func() (load func
 	return nil
 }
 
+func (m *meter) allStages() error {
+	if !m.source.Offline {
+		if err := m.fromSource(); err != nil {
+			return err
+		}
+	}
+	err := m.fromBlobs()
+	for i := range m.stages {
+		m.stages[i].SpeedUp = m.stages[0].P50 / max(m.stages[i].P50, 0.1)
+	}
+	return err
+}
+
 func (m *meter) fromBlobs() error {
 	var cache *tempcache.Cache
-	var load func(int) error
+	var load reader
 	closeCache := func() {
 		if cache != nil {
 			_ = cache.Close() // It has written nothing.
 		}
 	}
 	defer closeCache()
-	reopen := func() (_ func(int) error, err error) {
+	reopen := func() (_ reader, err error) {
 		closeCache()
-		if cache, err = tempcache.Open(m.ctx, m.cfg); err == nil {
+		if cache, err = tempcache.Open(m.ctx, m.private); err == nil {
 			load, err = m.part.bind(cache)
 		}
 		return load, err
 	}
 
 	if canDropPageCache {
-		err := m.measure("cold", "blob, page cache cold", 1, func() (func(int) error, error) {
+		err := m.measure("cold", "blob, page cache cold", 1, func() (reader, error) {
 			load, err := reopen()
 			return load, errors.Join(err, dropPageCache(m.copies))
 		})
@@ -76,7 +89,7 @@ func (m *meter) fromBlobs() error {
 	if err := m.measure("warm", "blob, page cache warm", 1, reopen); err != nil {
 		return err
 	}
-	err := m.measure("evicted", "after eviction", 1, func() (func(int) error, error) {
+	err := m.measure("evicted", "after eviction", 1, func() (reader, error) {
 		cache.Trim()
 		return load, nil
 	})
@@ -84,5 +97,5 @@ func (m *meter) fromBlobs() error {
 		return err
 	}
 	// One hot read is quicker than reading the clock.
-	return m.measure("hot", "hot (means of 256)", 256, func() (func(int) error, error) { return load, nil })
+	return m.measure("hot", "hot (means of 256)", 256, func() (reader, error) { return load, nil })
 }

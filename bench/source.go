@@ -4,85 +4,90 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
-	"github.com/tempcache/tempcache"
-	"github.com/tempcache/tempcache/internal/build"
-	"github.com/tempcache/tempcache/layout"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/settings"
 	"github.com/tempcache/tempcache/loader"
 )
 
-// fromSource measures what a game without the cache would do.
-func (m *meter) fromSource(cfg tempcache.Config) error {
-	world, err := loader.Locate(cfg.Sources())
+// A fetcher is a database that can be asked for rows as a game without a cache would ask.
+type fetcher interface {
+	PrepareFetch(ctx context.Context, table string, columns []string) (func(values ...any) error, error)
+}
+
+// fromSource measures what a game without the cache would do. It leaves out a
+// database that cannot be asked for one key, since a scan would flatter the cache.
+func (m *meter) fromSource() error {
+	world, err := settings.Load(m.source.Settings())
 	if err != nil {
 		return err
 	}
-	if m.part.name == build.MapsPart {
+	if m.part.name == catalog.MapsPart {
 		return m.fromMapFiles(world.Maps)
 	}
 
-	source, err := world.OpenTables(m.ctx)
+	db, err := world.Connect(m.ctx)
 	if err != nil {
 		return err
+	} else if db != nil {
+		defer db.Close()
 	}
-	defer source.Close()
-	var table loader.Table
-	if i := slices.IndexFunc(world.Tables, func(t loader.TableSpec) bool { return t.Name == m.part.name }); i >= 0 {
-		table, err = source.Find(world.Tables[i])
-	}
-	if table == nil {
+	tables, err := world.Tables(m.ctx, db)
+	i := slices.IndexFunc(tables, func(t settings.Table) bool { return t.Name == m.part.name && t.Err == nil })
+	if i < 0 {
 		return errors.Join(fmt.Errorf("the source of %s has gone", m.part.name), err)
 	}
-	fetcher, ok := table.(loader.RowFetcher)
-	if !ok {
-		return m.fromCSV(table)
+	table := tables[i]
+	if !table.InDatabase {
+		return m.fromFile(table)
 	}
-	fetch, err := fetcher.PrepareFetch(m.ctx)
-	return m.measure("source", "MySQL, a prepared SELECT", 1, func() (func(int) error, error) { return fetch, err })
+	fetcher, ok := db.(fetcher)
+	if !ok || len(m.part.columns) == 0 {
+		return nil
+	}
+	fetch, err := fetcher.PrepareFetch(m.ctx, table.From, m.part.columns)
+	return m.measure("source", table.Kind+", a prepared SELECT", 1, func() (reader, error) {
+		return func(i int) error { return fetch(m.part.samples[i].Values()...) }, err
+	})
 }
 
-func (m *meter) fromMapFiles(source loader.MapSource) error {
-	if source == nil {
+func (m *meter) fromMapFiles(maps settings.Maps) error {
+	if maps.Source == nil {
 		return errors.New("the map files have gone")
 	}
-	list, err := source.List(m.ctx)
+	list, err := maps.Source.List(m.ctx)
 	files := make(map[int]loader.MapFiles, len(list))
 	for _, f := range list {
 		files[f.ID] = f
 	}
-	parse := func(id int) error {
-		_, err := source.Read(m.ctx, files[id])
+	parse := func(i int) error {
+		_, err := maps.Source.Read(m.ctx, files[m.part.id(i)])
 		return err
 	}
-	return m.measure("source", "map files, parsed", 1, func() (func(int) error, error) { return parse, err })
+	return m.measure("source", "map files, parsed", 1, func() (reader, error) { return parse, err })
 }
 
-// fromCSV times how long it takes to read as far as each record, since a CSV
-// file has no index. For a large file it goes by the pace at its start.
-func (m *meter) fromCSV(table loader.Table) error {
-	stage := Stage{Name: "source", What: "CSV, read up to the row"}
+// fromFile times how long it takes to read as far as each row, since a file
+// has no index. For a large file it goes by the pace at its start.
+func (m *meter) fromFile(table settings.Table) error {
+	stage := Stage{Name: "source", What: table.Kind + ", read up to the row"}
 	var timings []float64
 	for start := time.Now(); len(timings) == 0 || time.Since(start) < m.each && len(timings) < mostTimings; {
-		ctx, cancel := context.WithTimeout(m.ctx, 2*m.each)
-		s := &arrivals{scratch: m.scratch, began: time.Now(), stride: max(m.part.count/mostTimings, 1)}
-		_, err := table.Read(ctx, s)
-		cancel()
-		timings = append(timings, s.timings...)
-		if errors.Is(err, context.DeadlineExceeded) && m.ctx.Err() == nil {
+		s := &arrivals{began: time.Now(), patience: 2 * m.each, stride: max(m.part.count/mostTimings, 1)}
+		err := table.Read(m.ctx, table.Request, s)
+		if timings = append(timings, s.timings...); errors.Is(err, errEnough) {
 			stage.What += " (extrapolated)"
-			if s.rows == 0 { // It is still being sorted.
-				stage.What = "CSV, read up to the row (at least)"
-			}
-			pace := float64(time.Since(s.began)) / float64(max(s.rows, 1))
+			pace := float64(time.Since(s.first)) / float64(s.rows)
 			for row := s.rows; row < m.part.count; row += s.stride {
-				timings = append(timings, pace*float64(min(row, s.rows*m.part.count)+1))
+				timings = append(timings, s.timings[0]+pace*float64(row))
 			}
 			break
 		} else if err != nil {
 			return err
+		} else if s.rows == 0 {
+			return fmt.Errorf("the source of %s has been emptied", m.part.name)
 		}
 	}
 	stage.Latency = summarize(timings)
@@ -90,25 +95,31 @@ func (m *meter) fromCSV(table loader.Table) error {
 	return nil
 }
 
-// arrivals is a loader.Sink that notes when every stride'th record comes.
+var errEnough = errors.New("enough rows have been timed")
+
+// arrivals is a loader.Sink that notes when every stride'th row comes.
 type arrivals struct {
-	scratch      string
-	began        time.Time
+	began, first time.Time
+	patience     time.Duration // from the first row
 	stride, rows int
 	timings      []float64
 }
 
-func (a *arrivals) Start(*layout.Schema) error {
+func (a *arrivals) Start(loader.Header) error {
 	a.rows, a.timings = 0, nil
 	return nil
 }
 
-func (a *arrivals) Add(int, []byte) error {
-	if a.rows%a.stride == 0 {
-		a.timings = append(a.timings, float64(time.Since(a.began)))
+func (a *arrivals) Add([]loader.Value) error {
+	if a.rows++; a.rows == 1 {
+		a.first = time.Now()
+	} else if (a.rows-1)%a.stride != 0 {
+		return nil
+	} else if time.Since(a.first) > a.patience {
+		return errEnough
 	}
-	a.rows++
+	a.timings = append(a.timings, float64(time.Since(a.began)))
 	return nil
 }
 
-func (a *arrivals) Scratch() (loader.Scratch, error) { return os.CreateTemp(a.scratch, "sort") }
+func (a *arrivals) Problem(err error) error { return err }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/internal/procstat"
+	"github.com/tempcache/tempcache/internal/stock"
 )
 
 // A Walk is a day of play in fast motion. Players log in during its first third,
@@ -42,7 +43,7 @@ type simulation struct {
 	ctx    context.Context
 	cache  *tempcache.Cache
 	maps   []int
-	npc    func(id int) error // nil if there are no NPCs
+	npcs   *tempcache.Table[tempcache.NPC] // may be nil
 	random *rand.Rand
 	enters []float64
 }
@@ -63,10 +64,7 @@ func walk(ctx context.Context, cfg tempcache.Config, players int, duration time.
 	}
 	defer cache.Close()
 	s := &simulation{ctx: ctx, cache: cache, maps: cache.MapIDs(), random: rand.New(rand.NewPCG(1, 1))}
-	_, bind := chooseBinding(cache, "npcs")
-	if npc, err := bind(cache); err == nil {
-		s.npc = npc
-	}
+	s.npcs, _ = tempcache.Bind[tempcache.NPC](cache, stock.NPCs) // Not every world has them.
 
 	debug.FreeOSMemory() // So that RSS shows the walk, and not what came before.
 	var online []*player
@@ -135,8 +133,8 @@ func (s *simulation) enter(p *player, id, x, y int) error {
 	p.leave()
 
 	for spawn := range zone.Spawns() {
-		if s.npc != nil {
-			if err := s.npc(spawn.NPC); err != nil && !errors.Is(err, tempcache.ErrNotFound) {
+		if s.npcs != nil {
+			if _, err := s.npcs.Get(spawn.NPC); err != nil && !errors.Is(err, tempcache.ErrNotFound) {
 				return err
 			}
 		}

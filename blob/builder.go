@@ -4,218 +4,274 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"os"
+	"io/fs"
+	"strconv"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
+	"sync/atomic"
 )
 
 // A Builder makes the next generation. Only one exists for a directory at a
-// time, across all processes. Has and Put are safe for concurrent use.
+// time, across all processes. Has, Put and Scratch are safe for concurrent use.
 type Builder struct {
-	dir      *Dir
-	lock     *flock.Flock
-	number   int // of the current manifest, or 0
-	current  Manifest
-	encoded  []byte // of current
-	removed  int
-	noChange bool // the build left everything as it was
+	dir     *Dir
+	lock    *buildLock
+	history History
+	files   atomic.Int64 // how many it has started
 
-	mu       sync.Mutex
-	blobs    map[Ref]trust // those on disk
+	mu       sync.Mutex   // guards the rest
+	blobs    map[Ref]bool // those on disk; true if a generation or a Put vouches for the content
 	unsynced []string
+	untidy   bool // there may be something to collect
 }
 
-type trust bool
-
-const (
-	unchecked trust = false
-	trusted   trust = true
-)
-
-// Build waits for the build lock, calling waiting first if it is taken. It then
-// removes whatever an interrupted build left behind.
-func (d *Dir) Build(ctx context.Context, waiting func()) (_ *Builder, err error) {
+// Build waits for the build lock, and first calls waiting, if it is not nil, with
+// who has it. If they have stopped running, the error is ErrStuck.
+func (d *Dir) Build(ctx context.Context, waiting func(holder string)) (*Builder, error) {
 	if err := d.fs.MkdirAll(d.path); err != nil {
 		return nil, err
 	}
-	lock, err := d.lockForBuild(ctx, waiting)
+	lock, err := d.lock(ctx, waiting)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, lock.Unlock())
-		}
-	}()
-
-	l, err := d.list()
-	if err != nil {
-		return nil, err
-	}
-	b := &Builder{dir: d, lock: lock, number: l.newest(), blobs: make(map[Ref]trust, len(l.blobs))}
-	if b.number > 0 {
-		// A damaged manifest vouches for nothing, and is about to be replaced.
-		if b.current, b.encoded, err = d.readManifest(b.number); err != nil && !errors.Is(err, ErrCorrupt) {
-			return nil, err
-		}
-	}
-	collected, _ := d.collectListed(l, keepCurrent, b.current) // What will not go does no harm.
-	b.removed = collected.Removed
-
-	for ref := range l.blobs {
-		b.blobs[ref] = unchecked
-	}
-	for ref := range b.current.Refs() {
-		if _, ok := b.blobs[ref]; ok {
-			b.blobs[ref] = trusted
-		}
+	b := &Builder{dir: d, lock: lock}
+	if err := b.takeStock(); err != nil {
+		return nil, errors.Join(err, lock.release())
 	}
 	return b, nil
 }
 
-func (d *Dir) buildLock() *flock.Flock {
-	return flock.New(d.join(lockName), flock.SetFlag(os.O_CREATE|os.O_RDONLY), flock.SetPermissions(0o666))
-}
-
-func (d *Dir) lockForBuild(ctx context.Context, waiting func()) (*flock.Flock, error) {
-	for {
-		lock := d.buildLock()
-		locked, err := lock.TryLock()
-		if !locked && err == nil {
-			if waiting != nil {
-				waiting()
-			}
-			_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("taking the build lock: %w", err)
-		}
-		if stillThere(lock) { // Clean removes it.
-			return lock, nil
-		}
-		if err := lock.Unlock(); err != nil {
-			return nil, err
+func (b *Builder) takeStock() (err error) {
+	d := b.dir
+	if b.history, err = d.historyOrNone(); err != nil {
+		return err
+	}
+	l, err := d.list()
+	if err != nil {
+		return err
+	}
+	for _, name := range l.unfinished {
+		if err := d.fs.Remove(d.join(name)); err != nil {
+			return err
 		}
 	}
+
+	// A manifest is written only once its blobs are durable, so it vouches for them.
+	vouched, _ := d.reachable(l.manifests)
+	b.blobs, b.untidy = l.blobs, len(l.manifests) > len(b.history.Versions)
+	for ref := range b.blobs {
+		b.blobs[ref] = vouched[ref]
+		b.untidy = b.untidy || !vouched[ref]
+	}
+	if d.under == nil {
+		return nil
+	}
+	if l, err = d.under.dir.list(); err != nil {
+		return err
+	}
+	vouched, _ = d.reachable([]Ref{d.under.Ref})
+	for ref := range vouched {
+		if l.blobs[ref] && !ref.isManifest() {
+			b.blobs[ref] = true
+		}
+	}
+	return nil
 }
 
-// Current returns the manifest that this build replaces, or nil if there is
-// none that can be read.
-func (b *Builder) Current() Manifest { return b.current }
+// History returns the directory's history, which is empty if it has none that can be read.
+func (b *Builder) History() History { return b.history }
 
 // Has reports whether a blob is on disk and can be reused as it is.
 func (b *Builder) Has(ref Ref) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.blobs[ref] == trusted
+	return b.blobs[ref]
+}
+
+// Exists reports whether a blob is on disk, in whatever state.
+func (b *Builder) Exists(ref Ref) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, exists := b.blobs[ref]
+	return exists
 }
 
 // Distrust stops a blob from being reused until Put has compared it.
 func (b *Builder) Distrust(ref Ref) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, ok := b.blobs[ref]; ok {
-		b.blobs[ref] = unchecked
+	if b.blobs[ref] {
+		b.blobs[ref] = false
+	}
+}
+
+// DistrustAll is Distrust for every blob.
+func (b *Builder) DistrustAll() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ref := range b.blobs {
+		b.blobs[ref] = false
 	}
 }
 
 // Put stores a blob, and reports whether that took a write.
 func (b *Builder) Put(f File) (written bool, err error) {
 	b.mu.Lock()
-	trust, exists := b.blobs[f.Ref]
+	trusted, exists := b.blobs[f.Ref]
 	b.mu.Unlock()
-	if trust == trusted {
+	// Lists are few and small, and all else hangs on them, so they are always compared.
+	if trusted && !f.Ref.IsList() {
 		return false, nil
 	}
 
 	name := f.Ref.Name()
-	if written = !exists || !b.holds(name, f.data); written {
-		if err := b.write(name, f.data, exists); err != nil {
+	written = !exists || !b.holds(f)
+	if written {
+		unfinished, err := b.start(f.data, readOnly)
+		if err != nil {
 			return false, err
 		}
-		b.dir.forget(f.Ref)
+		if exists {
+			_ = b.dir.fs.Remove(b.dir.join(name)) // Windows will not rename over a read-only file. If this matters, Rename says so.
+		}
+		if err := b.dir.fs.Rename(b.dir.join(unfinished), b.dir.join(name)); err != nil {
+			return false, err
+		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.blobs[f.Ref] = trusted
-	b.unsynced = append(b.unsynced, name) // Even a file that was right may not be durable.
+	if b.blobs[f.Ref] = true; written || !trusted { // Even a file that was right may not be durable.
+		b.unsynced = append(b.unsynced, name)
+	}
 	return written, nil
 }
 
-func (b *Builder) holds(name string, data []byte) bool {
-	onDisk, err := b.dir.fs.ReadFile(b.dir.join(name))
-	return err == nil && bytes.Equal(onDisk, data)
+func (b *Builder) holds(f File) bool {
+	onDisk, err := b.dir.ReadFile(f.Ref, nil)
+	return err == nil && bytes.Equal(onDisk.data, f.data)
 }
 
-func (b *Builder) write(name string, data []byte, replace bool) error {
-	fs, path := b.dir.fs, b.dir.join(name)
-	if err := fs.WriteFile(path+unfinishedSuffix, data); err != nil {
-		return err
-	}
-	if replace {
-		_ = fs.Remove(path) // Windows will not rename over a read-only file. If this matters, Rename says so.
-	}
-	return fs.Rename(path+unfinishedSuffix, path)
+func (b *Builder) unfinishedName() string {
+	b.mu.Lock()
+	b.untidy = true
+	b.mu.Unlock()
+	return strconv.FormatInt(b.files.Add(1), 10) + unfinishedSuffix
 }
 
-// Scratch opens an empty file, which the build's collection removes. The
-// caller closes it before asking for another.
+// start writes a file under a temporary name, which it returns.
+func (b *Builder) start(data []byte, mode fs.FileMode) (string, error) {
+	name := b.unfinishedName()
+	return name, b.dir.fs.WriteFile(b.dir.join(name), data, mode)
+}
+
+// Scratch opens an empty file, which Close removes.
 func (b *Builder) Scratch() (Scratch, error) {
-	path := b.dir.join(scratchName + unfinishedSuffix)
-	_ = b.dir.fs.Remove(path) // There is one only if this build has asked before.
-	return b.dir.fs.CreateScratch(path)
+	return b.dir.fs.CreateScratch(b.dir.join(b.unfinishedName()))
 }
 
-// Publish makes m the current generation and holds it. All of m's blobs must
-// have been Put, or be ones that the builder Has. If m is current already, no
-// manifest is written.
-func (b *Builder) Publish(m Manifest) (*Generation, error) {
-	d := b.dir
-	if len(b.unsynced) > 0 {
-		if err := d.fs.Sync(d.path, b.unsynced); err != nil {
-			return nil, err
-		}
+// Stamps returns what the last build gave to SetStamps, or nil.
+func (b *Builder) Stamps() []byte {
+	data, err := b.dir.fs.ReadFile(b.dir.join(stampsName))
+	if under := b.dir.under; err != nil && under != nil {
+		data, _ = b.dir.fs.ReadFile(under.dir.join(stampsName))
 	}
-	number, encoded := b.number, m.encode()
-	changed := !bytes.Equal(encoded, b.encoded)
-	if changed {
-		number++
-		name := manifestName(number)
-		if err := d.fs.WriteFile(d.join(name+unfinishedSuffix), encoded); err != nil {
-			return nil, err
-		}
-		if err := d.fs.Sync(d.path, []string{name + unfinishedSuffix}); err != nil {
-			return nil, err
-		}
-		if err := d.fs.Rename(d.join(name+unfinishedSuffix), d.join(name)); err != nil {
-			return nil, err
-		}
-		if err := d.fs.Sync(d.path, nil); err != nil {
-			// The old generation must not be collected in favour of one that may not last.
-			_, undoErr := d.removeManifest(number)
-			return nil, errors.Join(err, undoErr)
-		}
-	}
+	head, _ := unseal(data)
+	return head
+}
 
-	g, err := d.hold(number)
-	if err != nil {
+// SetStamps keeps some bytes for the next build. They may be lost, and so must only save it work.
+func (b *Builder) SetStamps(stamps []byte) {
+	data := append(make([]byte, headerSize, headerSize+len(stamps)), stamps...)
+	if name, err := b.start(seal(data, 0, 0, len(data)).data, writable); err == nil {
+		_ = b.dir.fs.Rename(b.dir.join(name), b.dir.join(stampsName))
+	}
+}
+
+func (b *Builder) sync() error {
+	names := b.unsynced
+	if b.unsynced = nil; len(names) == 0 || b.dir.under != nil { // An overlay dies with its process.
+		return nil
+	}
+	return b.dir.fs.Sync(b.dir.path, names)
+}
+
+// Hold stores a manifest and holds its generation, without making it current.
+func (b *Builder) Hold(manifest File) (*Generation, error) {
+	if err := b.sync(); err != nil {
 		return nil, err
 	}
-	g.Manifest = m
-	b.noChange = !changed && len(b.unsynced) == 0
-	return g, nil
+	if _, err := b.Put(manifest); err != nil {
+		return nil, err
+	}
+	if i := b.history.Find(manifest.Ref); i >= 0 {
+		return b.dir.Hold(b.history.Versions[i])
+	}
+	return b.dir.Hold(Version{Manifest: manifest.Ref})
 }
 
-// Close collects what the build replaced, or what it wrote if it was not
-// published, and gives up the lock. It returns how many blobs the build removed.
-func (b *Builder) Close() (removed int) {
-	if !b.noChange {
-		collected, _ := b.dir.collect(keepCurrent) // The next build tries again.
-		b.removed += collected.Removed
+// Commit makes g current. The caller has checked that its blobs are there.
+func (b *Builder) Commit(g *Generation, provisional bool) error {
+	h := b.history.With(g.Ref)
+	h.Provisional = provisional
+	err := b.setHistory(h)
+	if err == nil {
+		g.Number = b.history.Head().Number
 	}
-	_ = b.lock.Unlock() // Closing the descriptor unlocks in any case.
-	return b.removed
+	return err
+}
+
+// RollBack makes g, which is one of the history's, current again, and keeps the
+// later ones in the history.
+func (b *Builder) RollBack(g *Generation) error {
+	h := b.history
+	if h.Current = h.Find(g.Ref); h.Current < 0 {
+		return ErrNoGeneration
+	}
+	return b.setHistory(h)
+}
+
+// setHistory is the commit point.
+func (b *Builder) setHistory(h History) error {
+	if err := b.sync(); err != nil {
+		return err
+	}
+	if h.mark = b.dir.markOf(h.Head().Manifest); bytes.Equal(h.Bytes(), b.history.Bytes()) {
+		return nil
+	}
+	d := b.dir
+	replace := func(h History) error {
+		name, err := b.start(h.Bytes(), writable)
+		if err == nil {
+			err = d.fs.Sync(d.path, []string{name})
+		}
+		if err == nil {
+			err = d.fs.Rename(d.join(name), d.join(CurrentName))
+		}
+		return err
+	}
+	if err := replace(h); err != nil {
+		return err
+	}
+	if err := d.fs.Sync(d.path, nil); err != nil {
+		// A failed build must change nothing, least of all in favour of what may not last.
+		if len(b.history.Versions) == 0 {
+			return errors.Join(err, d.fs.Remove(d.join(CurrentName)))
+		}
+		return errors.Join(err, replace(b.history))
+	}
+	b.history = h
+	return nil
+}
+
+// Close collects what is neither held nor in the history, and gives up the lock.
+// It returns how many maps and pages it removed.
+func (b *Builder) Close() (removed int) {
+	if b.untidy {
+		if h, err := b.dir.historyOrNone(); err == nil {
+			collected, _ := b.dir.collect(h) // The next build tries again.
+			removed = collected.Removed
+		}
+	}
+	_ = b.lock.release() // Closing the descriptor unlocks in any case.
+	return removed
 }

@@ -4,111 +4,141 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
 )
 
-// Collected counts the outcome of a collection.
+// Collected counts the maps and pages that a collection met.
 type Collected struct {
-	Removed int `json:"removed"` // blobs
-	Kept    int `json:"kept"`    // blobs that are still needed
+	Removed int
+	Kept    int
 }
 
-type retention bool
-
-const (
-	keepCurrent  retention = true
-	keepOnlyHeld retention = false
-)
-
-// Clean removes every file of ours that no process is using.
+// Clean removes every file of ours that no process is using. If any is using
+// the directory, the current generation stays too, for it to reload or restart from.
 func (d *Dir) Clean(ctx context.Context) (Collected, error) {
 	if _, err := os.Stat(d.path); errors.Is(err, fs.ErrNotExist) {
 		return Collected{}, nil
 	}
-	lock, err := d.lockForBuild(ctx, nil)
+	lock, err := d.lock(ctx, nil)
 	if err != nil {
 		return Collected{}, err
 	}
-	collected, err := d.collect(keepOnlyHeld)
-	_ = d.removeLocked(lock.Path(), lock.Unlock) // On Windows it fails if a build is waiting for it.
+	b := &Builder{dir: d, lock: lock}
+	collected, err := b.clean()
+	_ = d.removeLocked(lock.Path(), lock.release) // On Windows it fails if a build is waiting for it.
 	return collected, err
 }
 
-// collect removes what is not needed. The caller holds the build lock.
-func (d *Dir) collect(keep retention) (Collected, error) {
+func (b *Builder) clean() (Collected, error) {
+	d := b.dir
+	if err := b.takeStock(); err != nil {
+		return Collected{}, err
+	}
+	inUse := false
+	for ref := range b.blobs {
+		inUse = inUse || ref.isManifest() && d.isHeld(ref)
+	}
+	if inUse && len(b.history.Versions) > 0 {
+		h := History{Versions: []Version{b.history.Head()}}
+		if err := b.setHistory(h); err != nil {
+			return Collected{}, err
+		}
+		return d.collect(h)
+	}
+	for _, name := range []string{CurrentName, stampsName} {
+		if err := d.fs.Remove(d.join(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Collected{}, err
+		}
+	}
+	return d.collect(History{})
+}
+
+func (d *Dir) isHeld(manifest Ref) bool {
+	lock := readLock(d.join(manifest.Name()))
+	free, _ := lock.TryLock()
+	_ = lock.Unlock()
+	return !free
+}
+
+// collect removes what is neither held nor in h. The caller has the build lock.
+func (d *Dir) collect(h History) (Collected, error) {
 	l, err := d.list()
 	if err != nil {
 		return Collected{}, err
 	}
-	return d.collectListed(l, keep, nil)
-}
-
-// collectListed also takes what it removes out of l. The current manifest is
-// read unless it is given.
-func (d *Dir) collectListed(l *listing, keep retention, current Manifest) (Collected, error) {
 	var errs []error
 	for _, name := range l.unfinished {
 		errs = append(errs, d.fs.Remove(d.join(name)))
 	}
-	l.unfinished = nil
 
 	// Manifests go first, so that none ever names a blob that is gone.
-	newest := l.newest()
-	l.manifests = slices.DeleteFunc(l.manifests, func(number int) bool {
-		if keep == keepCurrent && number == newest {
+	manifests := slices.DeleteFunc(l.manifests, func(ref Ref) bool {
+		if h.Find(ref) >= 0 {
 			return false
 		}
-		removed, err := d.removeManifest(number)
+		removed, err := d.removeUnlessHeld(d.join(ref.Name()))
 		errs = append(errs, err)
 		return removed
 	})
-
-	unneeded := maps.Clone(l.blobs)
-	for _, number := range l.manifests {
-		m := current
-		if number != newest || m == nil {
-			var err error
-			if m, _, err = d.readManifest(number); err != nil {
-				clear(unneeded) // It may name any of them.
-			}
-		}
-		for ref := range m.Refs() {
-			delete(unneeded, ref)
-		}
+	needed, known := d.reachable(manifests)
+	for _, name := range l.strangers {
+		removed, _ := d.removeUnlessHeld(d.join(name))
+		known = known && removed
 	}
 
 	var c Collected
-	for ref := range unneeded {
-		// Windows refuses while the file is mapped. A later collection gets it.
-		if err := d.fs.Remove(d.join(ref.Name())); err != nil {
-			errs = append(errs, err)
-			continue
+	for ref := range l.blobs {
+		count := &c.Kept
+		if known && !needed[ref] && !ref.isManifest() {
+			// Windows refuses while the file is open. A later collection gets it.
+			if err := d.fs.Remove(d.join(ref.Name())); err != nil {
+				errs = append(errs, err)
+			} else {
+				count = &c.Removed
+			}
 		}
-		delete(l.blobs, ref)
-		c.Removed++
+		if !ref.IsList() {
+			*count++
+		}
 	}
-	c.Kept = len(l.blobs)
 	return c, errors.Join(errs...)
 }
 
-// newest returns the current manifest's number, or 0.
-func (l *listing) newest() int {
-	if len(l.manifests) == 0 {
-		return 0
+// reachable returns the blobs that some manifests lead to. known is false if a
+// list could not be read, and so may name any blob.
+func (d *Dir) reachable(manifests []Ref) (refs map[Ref]bool, known bool) {
+	refs, known = map[Ref]bool{}, true
+	var visit func(Ref)
+	visit = func(ref Ref) {
+		if refs[ref] {
+			return
+		}
+		if refs[ref] = true; !ref.IsList() {
+			return
+		}
+		l, err := d.ReadList(ref)
+		if err != nil {
+			known = known && isMissing(err)
+			return
+		}
+		for e := range l.All() {
+			visit(e.Ref)
+		}
 	}
-	return l.manifests[len(l.manifests)-1]
+	for _, ref := range manifests {
+		visit(ref)
+	}
+	return refs, known
 }
 
-// removeManifest removes a manifest unless a reader holds it.
-func (d *Dir) removeManifest(number int) (removed bool, err error) {
-	lock := d.manifestLock(number)
+func (d *Dir) removeUnlessHeld(manifest string) (removed bool, err error) {
+	lock := readLock(manifest)
 	if free, err := lock.TryLock(); !free {
 		return false, err
 	}
-	err = d.removeLocked(lock.Path(), lock.Unlock)
+	err = d.removeLocked(manifest, lock.Unlock)
 	return err == nil, err
 }
 

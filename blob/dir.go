@@ -2,38 +2,43 @@ package blob
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"weak"
-
-	"github.com/gofrs/flock"
+	"syscall"
 )
 
+// The files of a directory that are not blobs.
 const (
-	lockName    = "build.lock"
-	scratchName = "scratch"
+	// CurrentName is the file that holds the [History].
+	CurrentName = "current"
 
-	// A file has this suffix until it is whole.
+	stampsName = "stamps"
+	lockName   = "build.lock"
+	holderName = "build.holder"
+
+	// A file is called NUMBER.unfinished until it is whole.
 	unfinishedSuffix = ".unfinished"
 )
 
 // A Dir is a directory of blobs. It is safe for concurrent use.
 type Dir struct {
-	path string
-	fs   FS
-
-	mu     sync.Mutex
-	loaded map[Ref]weak.Pointer[Blob]
+	path  string
+	fs    FS
+	under *Generation // of another directory, whose blobs show through; or nil
 }
 
 // NewDir returns the directory at path, which need not exist yet.
-func NewDir(path string, fs FS) *Dir {
-	return &Dir{path: filepath.Clean(path), fs: fs, loaded: map[Ref]weak.Pointer[Blob]{}}
+func NewDir(path string, fs FS) *Dir { return &Dir{path: filepath.Clean(path), fs: fs} }
+
+// Overlay returns a directory at path in which g's blobs seem to be too, so that
+// a build can use them and leave g's own directory alone. g must stay held.
+func (g *Generation) Overlay(path string) *Dir {
+	return &Dir{path: filepath.Clean(path), fs: g.dir.fs, under: g}
 }
 
 // Path returns where the directory is.
@@ -41,145 +46,116 @@ func (d *Dir) Path() string { return d.path }
 
 func (d *Dir) join(name string) string { return d.path + string(filepath.Separator) + name }
 
+// opening keeps a crowd of cold loads within a small `ulimit -n`.
+var opening = make(chan struct{}, 32)
+
+// withFile opens a blob for use, and closes it unless use wants to keep it.
+func (d *Dir) withFile(ref Ref, use func(f *os.File, size int) (keep bool, err error)) error {
+	opening <- struct{}{}
+	defer func() { <-opening }()
+
+	f, in, err := d.open(ref)
+	if errors.Is(err, fs.ErrNotExist) {
+		return in.Damaged(ref, errMissing)
+	} else if err != nil {
+		return err
+	}
+	keep := false
+	size, err := f.Seek(0, io.SeekEnd)
+	if err == nil && (size < headerSize || size > MaxFileSize) {
+		err = errors.New("no blob has its size")
+	} else if err == nil {
+		keep, err = use(f, int(size))
+	}
+	if !keep {
+		_ = f.Close() // It was only read.
+	}
+	return in.explain(ref, err)
+}
+
+// open also returns the directory that it looked in last.
+func (d *Dir) open(ref Ref) (*os.File, *Dir, error) {
+	// O_NONBLOCK means nothing to a regular file, but spares os.OpenFile four system calls.
+	f, err := os.OpenFile(d.join(ref.Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if d.under != nil && errors.Is(err, fs.ErrNotExist) {
+		return d.under.dir.open(ref)
+	}
+	return f, d, err
+}
+
+// explain turns any error in reading a blob into a CorruptError, unless it is the system's.
+func (d *Dir) explain(ref Ref, err error) error {
+	if corrupt, ok := errors.AsType[*CorruptError](err); ok {
+		err = errors.New(corrupt.Reason) // It lacks the directory.
+	} else if errors.Is(err, io.EOF) {
+		err = errCutShort
+	} else if _, isIO := errors.AsType[*fs.PathError](err); err == nil || isIO {
+		return err
+	}
+	return d.Damaged(ref, err)
+}
+
+// ReadFile reads a blob and checks every byte of it. It uses buffer if that is large enough.
+func (d *Dir) ReadFile(ref Ref, buffer []byte) (file File, err error) {
+	err = d.withFile(ref, func(f *os.File, size int) (bool, error) {
+		buffer = slices.Grow(buffer[:0], size)[:size]
+		if _, err = f.ReadAt(buffer, 0); err == nil {
+			file, err = ParseFile(ref, buffer)
+		}
+		return false, err
+	})
+	return file, err
+}
+
+// ReadList reads a list or a manifest.
+func (d *Dir) ReadList(ref Ref) (*List, error) {
+	f, err := d.ReadFile(ref, nil)
+	if err != nil {
+		return nil, err
+	}
+	l, err := f.List()
+	return l, d.explain(ref, err)
+}
+
+// CheckSize checks that a blob is there, and as long as it should be.
+func (d *Dir) CheckSize(e Entry) error {
+	return d.withFile(e.Ref, func(_ *os.File, size int) (bool, error) {
+		if size != e.Size {
+			return false, errCutShort
+		}
+		return false, nil
+	})
+}
+
 // A listing is the directory's files that are ours.
 type listing struct {
-	manifests  []int // ascending
-	blobs      map[Ref]struct{}
+	blobs      map[Ref]bool
+	manifests  []Ref    // which are in blobs too
+	strangers  []string // manifests of another format version, which may name any blob
 	unfinished []string
 }
 
 func (d *Dir) list() (*listing, error) {
-	names, err := d.readDir()
-	if err != nil {
+	names, err := d.fs.ReadDir(d.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	l := &listing{manifests: manifestNumbers(names), blobs: make(map[Ref]struct{}, len(names))}
+	l := &listing{blobs: make(map[Ref]bool, len(names))}
 	for _, name := range names {
-		if ref, ok := parseName(name); ok {
-			l.blobs[ref] = struct{}{}
-		} else if stem, ok := strings.CutSuffix(name, unfinishedSuffix); ok {
-			_, isBlob := parseName(stem)
-			_, isManifest := parseManifestName(stem)
-			if isBlob || isManifest || stem == scratchName {
-				l.unfinished = append(l.unfinished, name)
+		if ref, ok := ParseName(name); ok {
+			if l.blobs[ref] = true; ref.isManifest() {
+				l.manifests = append(l.manifests, ref)
 			}
+		} else if number, ok := strings.CutSuffix(name, unfinishedSuffix); ok && isNumber(number) {
+			l.unfinished = append(l.unfinished, name)
+		} else if number, ok := strings.CutPrefix(name, "manifest."); ok && isNumber(number) {
+			l.strangers = append(l.strangers, name)
 		}
 	}
 	return l, nil
 }
 
-func (d *Dir) readDir() ([]string, error) {
-	names, err := d.fs.ReadDir(d.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return names, err
-}
-
-func manifestNumbers(names []string) (numbers []int) {
-	for _, name := range names {
-		if number, ok := parseManifestName(name); ok {
-			numbers = append(numbers, number)
-		}
-	}
-	slices.Sort(numbers)
-	return numbers
-}
-
-// readManifest also returns the file's bytes.
-func (d *Dir) readManifest(number int) (Manifest, []byte, error) {
-	path := d.join(manifestName(number))
-	data, err := d.fs.ReadFile(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := decodeManifest(data)
-	if err != nil {
-		return nil, nil, &CorruptError{Path: path, Reason: err.Error()}
-	}
-	return m, data, nil
-}
-
-// A Generation is a manifest that is held: none of its blobs will be collected
-// until it is released.
-type Generation struct {
-	Number   int
-	Manifest Manifest
-
-	dir  *Dir
-	lock *flock.Flock
-}
-
-// Path returns the manifest's file.
-func (g *Generation) Path() string { return g.lock.Path() }
-
-// Hold returns the current generation. It writes nothing.
-func (d *Dir) Hold() (*Generation, error) {
-	// A build can publish and collect at any point in here. It may remove the
-	// manifest that was listed, and a listing made meanwhile can miss both the
-	// old and the new one. Either way, look again.
-	for emptyListings := 0; emptyListings < 3; {
-		names, err := d.readDir()
-		if err != nil {
-			return nil, err
-		}
-		numbers := manifestNumbers(names)
-		if len(numbers) == 0 {
-			emptyListings++
-			continue
-		}
-		g, err := d.hold(numbers[len(numbers)-1])
-		if errors.Is(err, fs.ErrNotExist) {
-			if _, statErr := os.Lstat(d.join(manifestName(numbers[len(numbers)-1]))); statErr != nil {
-				continue
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		if g.Manifest, _, err = d.readManifest(g.Number); err != nil {
-			return nil, errors.Join(err, g.lock.Unlock())
-		}
-		return g, nil
-	}
-	return nil, fmt.Errorf("%s: %w here, or its manifest is missing", d.path, ErrNoGeneration)
-}
-
-func (d *Dir) hold(number int) (*Generation, error) {
-	lock := d.manifestLock(number)
-	if err := lock.RLock(); err != nil {
-		return nil, err
-	}
-	if !stillThere(lock) {
-		return nil, errors.Join(fs.ErrNotExist, lock.Unlock())
-	}
-	return &Generation{Number: number, dir: d, lock: lock}, nil
-}
-
-func (d *Dir) manifestLock(number int) *flock.Flock {
-	return flock.New(d.join(manifestName(number)), flock.SetFlag(os.O_RDONLY))
-}
-
-// stillThere reports whether a locked file is the one at its path. It is not
-// if the last holder removed it between our open and our lock.
-func stillThere(lock *flock.Flock) bool {
-	locked, lockedErr := lock.Stat()
-	current, currentErr := os.Stat(lock.Path())
-	return lockedErr == nil && currentErr == nil && os.SameFile(locked, current)
-}
-
-// Release lets go of g, and collects it if it has been replaced and no build is running.
-func (g *Generation) Release() error {
-	if err := g.lock.Unlock(); err != nil {
-		return err
-	}
-	// From here on failures only leave files for the next build to collect.
-	if names, _ := g.dir.readDir(); len(manifestNumbers(names)) > 1 {
-		lock := g.dir.buildLock()
-		if locked, _ := lock.TryLock(); locked && stillThere(lock) {
-			_, _ = g.dir.collect(keepCurrent)
-		}
-		_ = lock.Unlock()
-	}
-	return nil
+func isNumber(s string) bool {
+	_, err := strconv.ParseUint(s, 10, 64)
+	return err == nil
 }

@@ -3,7 +3,11 @@ package blob
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // FS is every file operation of a build, so that tests can fail each in turn.
@@ -14,8 +18,8 @@ type FS interface {
 	Rename(from, to string) error
 	Remove(path string) error
 
-	// WriteFile creates a read-only file, which must not exist.
-	WriteFile(path string, data []byte) error
+	// WriteFile creates a file, which must not exist.
+	WriteFile(path string, data []byte, mode fs.FileMode) error
 
 	// CreateScratch creates a file for a build's own use.
 	CreateScratch(path string) (Scratch, error)
@@ -35,9 +39,8 @@ var OS FS = osFS{}
 
 type osFS struct{}
 
-func (osFS) MkdirAll(dir string) error            { return os.MkdirAll(dir, 0o777) }
-func (osFS) ReadFile(path string) ([]byte, error) { return os.ReadFile(path) }
-func (osFS) Rename(from, to string) error         { return os.Rename(from, to) }
+func (osFS) ReadFile(path string) ([]byte, error) { return robustio.ReadFile(path) }
+func (osFS) Rename(from, to string) error         { return robustio.Rename(from, to) }
 func (osFS) Remove(path string) error             { return os.Remove(path) }
 
 func (osFS) CreateScratch(path string) (Scratch, error) {
@@ -53,22 +56,53 @@ func (osFS) ReadDir(dir string) ([]string, error) {
 	return f.Readdirnames(0)
 }
 
-func (osFS) WriteFile(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+// The most that anybody may do with a file. Its folder decides who they are.
+const (
+	readOnly = 0o444
+	writable = 0o664
+)
+
+func (osFS) WriteFile(path string, data []byte, mode fs.FileMode) error {
+	return create(path, data, mode, startSync)
+}
+
+func createLikeFolder(path string, data []byte, mode fs.FileMode) error {
+	return create(path, data, mode, func(*os.File, int) error { return nil })
+}
+
+func create(path string, data []byte, mode fs.FileMode, finish func(f *os.File, size int) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
+	takeAfterFolder(f, mode, 0)
 	if _, err = f.Write(data); err == nil {
-		err = startSync(f, len(data))
+		err = finish(f, len(data))
 	}
 	return errors.Join(err, f.Close())
 }
 
-// syncPath opens a file or directory to sync it.
-func syncPath(path string, sync func(*os.File) error) error {
+func (o osFS) MkdirAll(dir string) error {
+	err := os.Mkdir(dir, 0o777)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err = o.MkdirAll(parent); err == nil {
+			err = os.Mkdir(dir, 0o777)
+		}
+	}
+	if err != nil {
+		return os.MkdirAll(dir, 0o777) // It is content if the folder is there.
+	}
+	return withOpen(dir, func(f *os.File) error {
+		takeAfterFolder(f, fs.ModePerm|fs.ModeSetgid, 0o700)
+		return nil
+	})
+}
+
+// withOpen opens a file or directory for one call.
+func withOpen(path string, use func(*os.File) error) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(sync(f), f.Close())
+	return errors.Join(use(f), f.Close())
 }

@@ -22,12 +22,12 @@ func startSync(f *os.File, size int) error {
 
 func (osFS) Sync(dir string, names []string) error {
 	if len(names) > mostFsyncs {
-		return syncPath(dir, func(f *os.File) error { return os.NewSyscallError("syncfs", unix.Syncfs(int(f.Fd()))) })
+		return withOpen(dir, func(f *os.File) error { return os.NewSyscallError("syncfs", unix.Syncfs(int(f.Fd()))) })
 	}
 	for _, name := range names {
-		if err := syncPath(filepath.Join(dir, name), (*os.File).Sync); err != nil {
+		if err := withOpen(filepath.Join(dir, name), (*os.File).Sync); err != nil {
 			return err
 		}
 	}
-	return syncPath(dir, (*os.File).Sync)
+	return withOpen(dir, (*os.File).Sync)
 }

@@ -15,5 +15,5 @@ func (osFS) Sync(dir string, _ []string) error {
 	if runtime.GOOS == "windows" {
 		return nil // It cannot sync a directory; NTFS journals renames in order.
 	}
-	return syncPath(dir, (*os.File).Sync)
+	return withOpen(dir, (*os.File).Sync)
 }

@@ -4,145 +4,186 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"runtime"
-	"runtime/debug"
-	"sort"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
 )
 
-// A page holds records in id order. Each is a fixed-size slot and a tail.
-//
-//	head  u32 count, u32 slot size
-//	      count x u32 id
-//	      the schema, to the end of the head
-//	body  count x (u32 CRC, u32 tail offset in the file, u32 tail size, slot)
-//	      the tails
-//
-// A record's CRC-32C covers its slot and then its tail, and starts from its id.
-const (
-	pageHeadSize   = 8
-	slotHeaderSize = 12
-)
-
-// An index is what a page's head says about where its records are.
-type index struct {
-	ids       []byte
-	firstID   int
-	dense     bool // the ids have no gaps
-	firstSlot int  // its offset in the file
-	slotSize  int  // with its header
-}
-
-func readIndex(head []byte, fileSize int) (index, error) {
-	if len(head) < pageHeadSize+4 {
-		return index{}, errors.New("it is not laid out as a page")
-	}
-	count, slotSize := uint64(le.Uint32(head)), slotHeaderSize+uint64(le.Uint32(head[4:]))
-	firstSlot := headerSize + len(head)
-	if pageHeadSize+4*count > uint64(len(head)) || count > uint64(fileSize-firstSlot)/slotSize {
-		return index{}, errCutShort
-	}
-	x := index{ids: head[pageHeadSize:][:4*count], firstID: int(le.Uint32(head[pageHeadSize:])), firstSlot: firstSlot, slotSize: int(slotSize)}
-	x.dense = count > 0 && x.id(x.Len()-1)-x.firstID == x.Len()-1
-	return x, nil
-}
-
-// Len returns the number of records.
-func (x *index) Len() int { return len(x.ids) / 4 }
-
-func (x *index) id(i int) int { return int(le.Uint32(x.ids[4*i:])) }
-
-// find returns the position of the record with this id.
-func (x *index) find(id int) (int, bool) {
-	if x.dense { // This spares a cache miss. The record's CRC vouches for its id.
-		return id - x.firstID, uint(id-x.firstID) < uint(x.Len())
-	}
-	return sort.Find(x.Len(), func(i int) int { return id - x.id(i) })
-}
-
-func (x *index) slotAt(i int) int { return x.firstSlot + i*x.slotSize }
-
-// A slotHeader leads to the rest of a record, and checks it.
-type slotHeader struct {
-	sum            uint32
-	tail, tailSize uint64
-}
-
-func readSlotHeader(slot []byte, fileSize int) (slotHeader, error) {
-	h := slotHeader{le.Uint32(slot), uint64(le.Uint32(slot[4:])), uint64(le.Uint32(slot[8:]))}
-	if h.tail+h.tailSize > uint64(fileSize) {
-		return h, errCutShort
-	}
-	return h, nil
-}
-
-func (h slotHeader) check(id int, record []byte) error {
-	if crc32.Update(uint32(id), castagnoli, record) != h.sum {
-		return fmt.Errorf("the checksum of record %d does not match", id)
-	}
-	return nil
-}
-
-// A Page reads records from a loaded blob. It is safe for concurrent use.
+// A Page reads the records of one file. It has the head in memory, and reads
+// records in the quickest way that it has the means for: from a mapping, through
+// a descriptor that it keeps, or by opening the file again. So it still works
+// after Close. It is safe for concurrent use.
 type Page struct {
-	*Blob
-	index
+	head
+	dir      *Dir
+	ref      Ref
+	fileSize int
+
+	mu      sync.RWMutex // guards the rest, and is held for reading while they are used
+	file    *os.File
+	mapping *mapping
 }
 
-// LoadPage is [Dir.Load] for a page.
-func (d *Dir) LoadPage(ref Ref) (Page, error) {
-	b, err := d.Load(ref)
+// descriptors counts the files that pages keep open. They take at most a
+// quarter of `ulimit -n`, since a game needs the rest for its players.
+var descriptors atomic.Int64
+
+const maxDescriptors = 4096
+
+func takeDescriptor() bool {
+	if descriptors.Add(1) > int64(min(maxDescriptors, descriptorLimit()/4)) {
+		descriptors.Add(-1)
+		return false
+	}
+	return true
+}
+
+// headGuess holds the head of a full page with dense keys, which so takes one read.
+const headGuess = headerSize + pageHeadSize + 16 + 4*DefaultPageRecords
+
+// OpenPage reads and checks a page's head.
+func (d *Dir) OpenPage(ref Ref) (*Page, error) {
+	p := &Page{dir: d, ref: ref}
+	err := d.withFile(ref, func(f *os.File, size int) (keep bool, err error) {
+		data := make([]byte, min(size, headGuess))
+		if _, err := f.ReadAt(data, 0); err != nil {
+			return false, err
+		}
+		if read, end := len(data), int(min(headEnd(data), uint64(size))); end > read {
+			data = append(make([]byte, 0, end), data...)[:end]
+			if _, err := f.ReadAt(data[read:], int64(read)); err != nil {
+				return false, err
+			}
+		} else if end < read/2 {
+			data = slices.Clone(data[:end])
+		}
+		if data, err = ref.unseal(data); err == nil {
+			p.head, err = parseHead(data, size)
+		}
+		if p.fileSize = size; err == nil && p.recordEnds != nil && takeDescriptor() {
+			p.file = f
+		}
+		return p.file != nil, err
+	})
 	if err != nil {
-		return Page{}, err
-	}
-	return b.page()
-}
-
-func (b *Blob) page() (p Page, err error) {
-	defer b.endRead(debug.SetPanicOnFault(true), &err)
-	p.Blob = b
-	p.index, err = readIndex(b.head, len(b.data))
-	return p, err
-}
-
-// Find returns the record with this id, or nil if there is none. It uses buffer if that is large enough.
-func (p *Page) Find(buffer []byte, id int) (record []byte, err error) {
-	defer p.endRead(debug.SetPanicOnFault(true), &err)
-	i, found := p.find(id)
-	if !found {
-		// No record's CRC vouches for an absence, and the file may have been
-		// damaged since it was loaded.
-		_, err := unseal(p.data)
 		return nil, err
 	}
-
-	// Only the slot says where the tail is, which makes two waits for memory, one
-	// after the other. Reading where the tail is likely to be overlaps them.
-	tails, end := int64(p.slotAt(p.Len())), int64(len(p.data))
-	nearTail := p.data[tails-1+(end-tails)*int64(i)/int64(p.Len())]
-	record, err = p.record(buffer, i, id)
-	runtime.KeepAlive(nearTail) // Or the compiler would drop that read.
-	return record, err
+	return p, nil
 }
 
-// At is Find for the i'th record, and returns its id too.
-func (p *Page) At(buffer []byte, i int) (id int, record []byte, err error) {
-	defer p.endRead(debug.SetPanicOnFault(true), &err)
-	id = p.id(i)
-	record, err = p.record(buffer, i, id)
-	return id, record, err
+// HeadSize returns about the memory that p takes while it is not mapped.
+func (p *Page) HeadSize() int {
+	const fixed = 400 // p itself, and its os.File
+	return fixed + p.size + p.size/8
 }
 
-// record checks the copy rather than the mapping, which could change after the check.
-func (p *Page) record(buffer []byte, i, id int) ([]byte, error) {
-	slot := p.data[p.slotAt(i):][:p.slotSize]
-	h, err := readSlotHeader(slot, len(p.data))
+// Map makes reads quicker. It returns the memory that this may take, or 0 if it did not map the page.
+func (p *Page) Map() (size int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.mapping != nil || p.recordEnds == nil {
+		return 0
+	}
+	// If this fails, plain reads find out why.
+	_ = p.dir.withFile(p.ref, func(f *os.File, size int) (keep bool, err error) {
+		if size == p.fileSize {
+			p.mapping, err = mapFile(f, size)
+		}
+		return false, err
+	})
+	if p.mapping == nil {
+		return 0
+	}
+	return residentSize(p.fileSize)
+}
+
+// Unmap undoes Map.
+func (p *Page) Unmap() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.mapping != nil {
+		p.mapping.unmap()
+		p.mapping = nil
+	}
+}
+
+// Close gives up the page's mapping and descriptor.
+func (p *Page) Close() {
+	p.Unmap()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.file != nil {
+		_ = p.file.Close() // It was only read.
+		p.file = nil
+		descriptors.Add(-1)
+	}
+}
+
+// readAt fills b from the body.
+func (p *Page) readAt(b []byte, offset int) (err error) {
+	offset += p.size
+	p.mu.RLock()
+	switch {
+	case p.mapping != nil:
+		err = guard(func() error {
+			copy(b, p.mapping.data[offset:])
+			return nil
+		})
+	case p.file != nil:
+		_, err = p.file.ReadAt(b, int64(offset))
+	default:
+		p.mu.RUnlock()
+		return p.dir.withFile(p.ref, func(f *os.File, _ int) (keep bool, err error) {
+			_, err = f.ReadAt(b, int64(offset))
+			return false, err
+		})
+	}
+	p.mu.RUnlock()
 	if err != nil {
-		return nil, err
+		err = p.dir.explain(p.ref, err)
 	}
-	record := append(append(buffer[:0], slot[slotHeaderSize:]...), p.data[h.tail:h.tail+h.tailSize]...)
-	runtime.KeepAlive(p.Blob)
-	if err := h.check(id, record); err != nil {
-		return nil, err
+	return err
+}
+
+// A Reader copies records out of pages. Its zero value is ready to use.
+type Reader struct {
+	buffer []byte
+	page   *Page // that buffer is from
+	start  int   // of buffer in the page's body
+}
+
+// readAhead bounds what a Reader takes in at once for records that are wanted next.
+const readAhead = 64 << 10
+
+// Record returns p's i'th record, which is valid until the next call. The caller
+// expects to go on up to the record before end, so those are read along with it.
+func (r *Reader) Record(p *Page, i, end int) ([]byte, error) {
+	if p.recordEnds == nil {
+		return nil, p.dir.Damaged(p.ref, errors.New("it holds keys but no records"))
 	}
-	return record, nil
+	from, to := span(p.recordEnds, i)
+	if r.page != p || from < r.start || to > r.start+len(r.buffer) {
+		_, last := span(p.recordEnds, end-1)
+		size := max(to-from, min(last-from, readAhead))
+		r.page, r.start, r.buffer = nil, from, slices.Grow(r.buffer[:0], size)[:size]
+		if err := p.readAt(r.buffer, from); err != nil {
+			return nil, err
+		}
+		r.page = p
+	}
+	// The copy is checked rather than the file, which could change after the check.
+	stored := r.buffer[from-r.start : to-r.start : to-r.start]
+	if crc32.Update(p.seed+uint32(i), castagnoli, stored[crcSize:]) != le.Uint32(stored) {
+		r.page = nil
+		return nil, p.dir.Damaged(p.ref, fmt.Errorf("the checksum of its record %d does not match", i+1))
+	}
+	return stored[crcSize:], nil
+}
+
+// Reset lets go of the last page, and of a buffer that has grown large.
+func (r *Reader) Reset() {
+	if r.page = nil; cap(r.buffer) > 2*readAhead {
+		r.buffer = nil
+	}
 }

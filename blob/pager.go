@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"slices"
+	"sort"
 )
 
 const (
@@ -11,40 +12,41 @@ const (
 	// rewrite, and few enough files for ten million records.
 	DefaultPageRecords = 1024
 
-	maxPageBytes = 64 << 20
+	// MaxPageRecords bounds the memory that a page takes while it is built.
+	MaxPageRecords = 1 << 16
+
+	maxPageBytes = 8 << 20
 )
 
-// A Pager cuts a stream of records into pages. A page is the widest aligned
-// power-of-two range of ids that stays within the limits, so where it ends
-// depends only on the records near it: an edit changes one page, and scattered
-// ids fill pages as well as dense ones do.
+// A Pager cuts a stream of records into pages. A page is all the keys that start
+// with some run of bits, the shortest that keeps it within the limits. So where
+// it ends depends only on the keys near it: an edit or an insert changes about
+// one page, and scattered keys fill pages as well as dense ones do.
 type Pager struct {
 	Prefix     byte
-	Schema     []byte // copied into each page
-	SlotSize   int
 	MaxRecords int
 
-	// Emit takes each page in order. The file is valid until it returns.
-	Emit func(File) error
+	// ID returns the number in the name of a page that starts with this key.
+	ID func(firstKey []byte) int
 
-	pending []pendingRecord
-	records []byte // the pending ones, end to end
-	emitted bool
-	lastID  uint32 // of the last page emitted
-	page    []byte
+	// Emit takes each page in order. Its arguments are valid until it returns.
+	Emit func(page File, firstKey []byte) error
+
+	pending       []pendingRecord
+	keys, records []byte // the pending ones, end to end
+	lastKey       []byte // of the last page emitted
+	page          []byte
 }
 
-type pendingRecord struct {
-	id   uint32
-	size int
-}
+type pendingRecord struct{ keyEnd, end int }
 
-// Add takes the next record, which starts with its slot. Ids must ascend.
-func (p *Pager) Add(id int, record []byte) error {
-	p.pending = append(p.pending, pendingRecord{uint32(id), len(record)})
-	p.records = append(p.records, record...)
+// Add takes the next record, or nil for each key of a page of keys alone. Keys
+// must ascend, and none may be the start of another.
+func (p *Pager) Add(key, record []byte) error {
+	p.keys, p.records = append(p.keys, key...), append(p.records, record...)
+	p.pending = append(p.pending, pendingRecord{len(p.keys), len(p.records)})
 	for len(p.pending) > p.MaxRecords || len(p.records) > maxPageBytes && len(p.pending) > 1 {
-		if err := p.cut(widestApart(p.pending[0].id, uint32(id))); err != nil {
+		if err := p.cut(sharedBits(p.key(0), key) + 1); err != nil {
 			return err
 		}
 	}
@@ -54,54 +56,88 @@ func (p *Pager) Add(id int, record []byte) error {
 // Flush emits the remaining pages.
 func (p *Pager) Flush() error {
 	for len(p.pending) > 0 {
-		if err := p.cut(31); err != nil {
+		if err := p.cut(0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// widestApart returns the largest n that puts a and b in different aligned ranges of 2^n.
-func widestApart(a, b uint32) int { return bits.Len32(a^b) - 1 }
-
-// cut emits the pending records in the first one's aligned range of at most 2^width.
-func (p *Pager) cut(width int) error {
-	first := p.pending[0].id
-	if p.emitted {
-		width = min(width, widestApart(first, p.lastID))
+func (p *Pager) key(i int) []byte {
+	if i == 0 {
+		return p.keys[:p.pending[0].keyEnd]
 	}
-	count, size := 0, 0
-	for count < len(p.pending) && p.pending[count].id>>width == first>>width {
-		size += p.pending[count].size
-		count++
-	}
-	file := p.encode(p.pending[:count], p.records[:size])
-	p.emitted, p.lastID = true, p.pending[count-1].id
-	p.pending, p.records = slices.Delete(p.pending, 0, count), append(p.records[:0], p.records[size:]...)
-	return p.Emit(file)
+	return p.keys[p.pending[i-1].keyEnd:p.pending[i].keyEnd]
 }
 
-func (p *Pager) encode(pending []pendingRecord, records []byte) File {
-	headEnd := headerSize + pageHeadSize + 4*len(pending) + len(p.Schema)
-	size := headEnd + slotHeaderSize*len(pending) + len(records)
-	p.page = slices.Grow(p.page[:0], size)
-
-	page := le.AppendUint32(p.page[:headerSize], uint32(len(pending)))
-	page = le.AppendUint32(page, uint32(p.SlotSize))
-	for _, r := range pending {
-		page = le.AppendUint32(page, r.id)
+// sharedBits returns how many bits two keys start with alike.
+func sharedBits(a, b []byte) int {
+	n := min(len(a), len(b))
+	for i := range n {
+		if a[i] != b[i] {
+			return 8*i + bits.LeadingZeros8(a[i]^b[i])
+		}
 	}
-	page = append(page, p.Schema...)
+	return 8 * n
+}
 
-	tail := headEnd + (slotHeaderSize+p.SlotSize)*len(pending)
-	for _, r := range pending {
-		record := records[:r.size]
-		records = records[r.size:]
-		page = le.AppendUint32(page, crc32.Update(r.id, castagnoli, record))
-		page = le.AppendUint32(page, uint32(tail))
-		page = le.AppendUint32(page, uint32(r.size-p.SlotSize))
-		page = append(page, record[:p.SlotSize]...)
-		tail += copy(p.page[tail:size], record[p.SlotSize:])
+// cut emits the pending records whose keys share at least depth bits with the first.
+func (p *Pager) cut(depth int) error {
+	first := p.key(0)
+	if p.lastKey != nil {
+		depth = max(depth, sharedBits(first, p.lastKey)+1)
 	}
-	return seal(p.page[:size], p.Prefix, int(pending[0].id), headEnd)
+	count := 1 + sort.Search(len(p.pending)-1, func(i int) bool { return sharedBits(first, p.key(i+1)) < depth })
+	p.lastKey = append(p.lastKey[:0], p.key(count-1)...)
+	err := p.Emit(p.encode(count), first)
+
+	last := p.pending[count-1]
+	p.keys, p.records = append(p.keys[:0], p.keys[last.keyEnd:]...), append(p.records[:0], p.records[last.end:]...)
+	p.pending = slices.Delete(p.pending, 0, count)
+	for i := range p.pending {
+		p.pending[i].keyEnd -= last.keyEnd
+		p.pending[i].end -= last.end
+	}
+	return err
+}
+
+// encode returns the page of the first count pending records.
+func (p *Pager) encode(count int) File {
+	pending, hasRecords := p.pending[:count], p.pending[count-1].end > 0
+	page := p.appendKeys(slices.Grow(p.page[:0], headerSize)[:headerSize], count)
+	for i := 0; i < count && hasRecords; i++ {
+		page = le.AppendUint32(page, uint32(pending[i].end+crcSize*(i+1)))
+	}
+
+	headEnd, seed, start := len(page), crc32.Checksum(page[headerSize:], castagnoli), 0
+	for i := 0; i < count && hasRecords; i++ {
+		record := p.records[start:pending[i].end]
+		page = append(le.AppendUint32(page, crc32.Update(seed+uint32(i), castagnoli, record)), record...)
+		start = pending[i].end
+	}
+	p.page = page
+	return seal(page, p.Prefix, p.ID(p.key(0)), headEnd)
+}
+
+func (p *Pager) appendKeys(page []byte, count int) []byte {
+	first, last := p.key(0), p.key(count-1)
+	shared := sharedBits(first, last) / 8
+	width := len(first) - shared
+	dense := width <= maxDenseWidth && bigEndian(last[shared:])-bigEndian(first[shared:]) == uint64(count-1)
+	for i := 1; i < count && dense; i++ {
+		dense = len(p.key(i)) == len(first)
+	}
+
+	page = le.AppendUint32(le.AppendUint32(page, uint32(count)), uint32(shared))
+	if dense {
+		return append(le.AppendUint32(page, uint32(width)), first...)
+	}
+	page = append(le.AppendUint32(page, notDense), first[:shared]...)
+	for i, r := range p.pending[:count] {
+		page = le.AppendUint32(page, uint32(r.keyEnd-shared*(i+1)))
+	}
+	for i := range count {
+		page = append(page, p.key(i)[shared:]...)
+	}
+	return page
 }

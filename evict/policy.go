@@ -25,6 +25,7 @@ const (
 type Policy struct {
 	budget int64
 	queues []*Queue
+	shares int64 // of all the queues
 
 	reclaiming sync.Mutex
 	wake       chan struct{}
@@ -39,6 +40,7 @@ const (
 	limitMark = 16
 	wakeMark  = 15
 	lowMark   = 14
+	fullMark  = 13
 	spareMark = 12 // below it, memory is plentiful
 )
 
@@ -46,7 +48,7 @@ const (
 func New(budget int64, queues ...*Queue) *Policy {
 	p := &Policy{budget: budget, queues: queues, wake: make(chan struct{}, 1), stop: make(chan struct{})}
 	for _, q := range queues {
-		if q.period > 0 {
+		if p.shares += int64(q.share); q.period > 0 {
 			p.background.Go(func() { p.sweepLoop(q) })
 		}
 	}
@@ -84,15 +86,17 @@ func (p *Policy) Settle() {
 	}
 }
 
-// HasRoom reports whether q can grow without bringing eviction closer for the
-// others, or is still within its share. It is for items that are only an aid.
-func (p *Policy) HasRoom(q *Queue) bool {
-	shares := 0
-	for _, q := range p.queues {
-		shares += q.share
-	}
+// Plentiful reports whether there is so much room that an item which is only an
+// aid to speed would bring eviction no closer for the others.
+func (p *Policy) Plentiful() bool {
 	used, limit := p.usage()
-	return used < at(spareMark, limit) || q.bytes.Load() < limit/int64(shares)*int64(q.share)
+	return used < at(spareMark, limit)
+}
+
+// Full reports whether adding an item to q will soon push out another of its own.
+func (p *Policy) Full(q *Queue) bool {
+	used, limit := p.usage()
+	return used >= at(fullMark, limit) && q.unpinnedBytes() >= at(fullMark, limit)/p.shares*int64(q.share)
 }
 
 func at(mark, limit int64) int64 { return limit - limit/16*(limitMark-mark) }
@@ -124,6 +128,7 @@ func (p *Policy) reclaimBatch(mark int64) (more bool) {
 
 // greediest returns the queue that is furthest over its share. Any queue may
 // use room that the others leave, but none can be squeezed below its share.
+// One with no share goes first.
 func (p *Policy) greediest() (worst *Queue) {
 	most := -1.0
 	for _, q := range p.queues {

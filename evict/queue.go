@@ -2,6 +2,7 @@ package evict
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -140,17 +141,25 @@ func (q *Queue) repin(own *PinEntry, change int) {
 
 // Remove forgets those of items that are not pinned, without calling their Evict.
 func (q *Queue) Remove(items ...Item) {
-	q.mu.Lock()
-	for _, item := range items {
-		if own, ok := item.(Pinnable); ok && own.pinEntry().place.pins > 0 {
-			continue
+	for some := range slices.Chunk(items, placeSize) { // Nobody waits long for the lock.
+		q.mu.Lock()
+		for _, item := range some {
+			if own, ok := item.(Pinnable); ok && own.pinEntry().place.pins > 0 {
+				continue
+			}
+			if e := item.entry(); e.resident {
+				q.forget(e)
+				q.removed += int64(e.size)
+			}
 		}
-		if e := item.entry(); e.resident {
-			q.forget(e)
-			q.removed += int64(e.size)
-		}
+		q.mu.Unlock()
 	}
-	// Finding an item's place takes a pass over them all, so that waits until it frees a fair part.
+}
+
+// Tidy lets go of the items that have been removed. Finding them takes a pass
+// over all items, so it does nothing until that frees a fair part.
+func (q *Queue) Tidy() {
+	q.mu.Lock()
 	worthIt := q.removed > q.bytes.Load()/64
 	q.mu.Unlock()
 	if worthIt {

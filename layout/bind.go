@@ -1,39 +1,35 @@
 package layout
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
-	"strconv"
-	"strings"
 )
 
-// Bind checks that every record with this schema and these ranges fits in a T,
-// and returns a decoder for them. The error lists each field that does not.
+// Bind returns a decoder from records with this schema and these profiles to T.
+// The error lists each field that cannot fit, whatever the values are. See
+// [Decoder.Proven] for those that may not.
 //
 // T is a struct, or json.RawMessage for whole records as JSON. An exported
 // field takes the column whose name folds to its own, or the one in its tag:
 //
-//	Level  int     `temp:"req_lvl"`
-//	Weight float32 `temp:",default=1"` // if the column is NULL or missing
-//	Cache  *Sprite `temp:"-"`          // not a column
-func Bind[T any](s *Schema, ranges []Range) (*Decoder[T], error) {
-	if len(ranges) != s.numbered {
+//	Level  int           `temp:"req_lvl"`
+//	Weight float32       `temp:",default=1"` // if the column is NULL or missing
+//	Delay  time.Duration `temp:",unit=ms"`   // if the column holds numbers
+//	Cache  *Sprite       `temp:"-"`          // not a column
+func Bind[T any](s *Schema, profiles []Profile) (*Decoder[T], error) {
+	if len(profiles) != s.numbered {
 		return nil, ErrMalformed
 	}
-	d := &Decoder[T]{schema: s}
 	t := reflect.TypeFor[T]()
-	if t == reflect.TypeFor[json.RawMessage]() {
-		d.asJSON = true
-		d.plan.shared = []step{{target: t, flat: true}}
+	d := &Decoder[T]{schema: s, asJSON: t == rawType}
+	if d.asJSON {
 		return d, nil
-	}
-	if t.Kind() != reflect.Struct {
+	} else if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
-	if err := d.plan.addStruct(t, 0, scope{s.Columns, ranges, true}); err != nil {
+	fields, err := targets{}.fieldsOf(t)
+	if err = errors.Join(err, d.plan.addFields(fields, scope{s.Columns, profiles, true})); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -42,228 +38,185 @@ func Bind[T any](s *Schema, ranges []Range) (*Decoder[T], error) {
 // A scope is the columns that a struct's fields can take.
 type scope struct {
 	columns  []Column
-	ranges   []Range
-	nullable bool // false inside a list
+	profiles []Profile // the whole table's
+	nullable bool      // false inside a list
 }
 
-// A plan fills one struct from one slot or tuple.
+// A plan fills one struct from one slot or tuple. Each field takes the quickest
+// way that is open to it.
 type plan struct {
-	moves  [4][]move // numbers that need no conversion, by size: 1, 2, 4 and 8 bytes
-	steps  []step    // all other fields
-	shared []step    // those steps whose field points to memory that a caller could change
+	moves       [4][]move    // numbers that are copied, by size: 1, 2, 4 and 8 bytes
+	widenings   []widening   // integers that become 64 bits wide
+	steps       []step       // other numbers that are known to fit, text and lists
+	conversions []conversion // all that has to be parsed or checked
+	unproven    bool
 }
 
 type move struct{ from, to uint32 }
 
+type widening struct {
+	column *Column
+	to     uintptr
+}
+
 type step struct {
 	column   *Column // nil if the table has none for this field
 	nullable bool
+	name     string // the field's
 	to       uintptr
 	target   reflect.Type // of the field, or of what it points to
 	kind     reflect.Kind // target's
+	size     uintptr      // target's, or that of a slice's elements
 	pointer  bool
+	number   bool   // or bool
 	flat     bool   // a slice's elements hold no pointers
 	tuple    *plan  // for a list's elements
 	bits     uint64 // the default of a number or bool
 	text     string // the default of a string or []byte
 }
 
-func (p *plan) addStruct(t reflect.Type, base uintptr, in scope) error {
+type conversion struct {
+	field
+	column   *Column // nil if the table has none for this field
+	nullable bool
+	profile  Profile
+}
+
+func (p *plan) addFields(fields []field, in scope) error {
 	var errs []error
-	for f := range t.Fields() {
-		tag, tagged := f.Tag.Lookup("temp")
+	for _, f := range fields {
+		i, err := f.findColumn(in.columns)
 		switch {
-		case tag == "-":
-		case f.Anonymous && !tagged && f.Type.Kind() == reflect.Struct:
-			errs = append(errs, p.addStruct(f.Type, base+f.Offset, in))
-		case f.IsExported():
-			if err := p.addField(f, base+f.Offset, tag, in); err != nil {
-				errs = append(errs, fmt.Errorf("field %s: %w", f.Name, err))
-			}
-		case tagged:
-			errs = append(errs, fmt.Errorf("field %s: it has a tag but is not exported", f.Name))
+		case i >= 0:
+			err = p.add(f, &in.columns[i], in)
+		case err != nil:
+		case !f.hasDefault:
+			err = fmt.Errorf("there is no column %q; give the field a default, or the tag `temp:\"-\"`", f.name)
+		case f.pointee().isNumber() || f.pointee().class == stringClass:
+			p.steps = append(p.steps, newStep(f, nil, false))
+		case len(f.fallback.text) > 0 || f.class == pointerClass:
+			p.conversions = append(p.conversions, conversion{field: f})
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("field %s: %w", f.goName, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (p *plan) addField(f reflect.StructField, offset uintptr, tag string, in scope) error {
-	name, option, _ := strings.Cut(tag, ",")
-	if name == "" {
-		name = f.Name
+func newStep(f field, c *Column, nullable bool) step {
+	t := f.pointee()
+	s := step{
+		column: c, nullable: nullable, name: f.goName, to: f.offset,
+		target: t.typ, kind: t.typ.Kind(), size: t.typ.Size(), pointer: f.class == pointerClass, number: t.isNumber(),
 	}
-	s := step{to: offset, target: f.Type, nullable: in.nullable}
-	if s.pointer = f.Type.Kind() == reflect.Pointer; s.pointer {
-		s.target = f.Type.Elem()
-		if !in.nullable || s.target.Kind() == reflect.Slice {
-			return fmt.Errorf("%v needs no pointer here", s.target)
-		}
+	switch v, _ := f.defaultValue(); { // It was checked with its tag.
+	case s.number:
+		s.bits = numberBits(v)
+	case s.kind == reflect.String:
+		s.text = v.String()
+	case s.kind == reflect.Slice:
+		s.text, s.size, s.flat = string(f.fallback.text), t.typ.Elem().Size(), isFlat(t.typ.Elem())
 	}
-	s.kind = s.target.Kind()
-
-	value, hasDefault := strings.CutPrefix(option, "default=")
-	if hasDefault {
-		if err := s.setDefault(value); err != nil {
-			return fmt.Errorf("default %q is not a %v", value, s.target)
-		}
-	} else if option != "" {
-		return fmt.Errorf("unknown tag option %q; the only one is default=", option)
-	}
-
-	i, err := FindColumn(in.columns, name)
-	switch {
-	case err != nil:
-		return err
-	case i >= 0:
-		s.column = &in.columns[i]
-	case !hasDefault:
-		return fmt.Errorf("there is no column %q; give the field a default, or the tag `temp:\"-\"`", name)
-	}
-	return p.add(s, in.ranges)
+	return s
 }
 
-func (p *plan) add(s step, ranges []Range) error {
-	c := s.column
-	s.flat = isBytes(s.target)
-	if c != nil && c.Kind == List && s.kind == reflect.Slice {
-		if err := s.planTuples(ranges); err != nil {
-			return err
-		}
-	} else if c != nil {
-		if err := fits(c, ranges[c.index], s.target); err != nil {
-			return err
-		}
+func (p *plan) add(f field, c *Column, in scope) error {
+	t, profile, s := f.pointee(), in.profiles[c.index], newStep(f, c, in.nullable)
+	switch {
+	case c.Kind == List && s.kind == reflect.Slice && t.elem != nil:
+		return p.addList(s, f, in.profiles)
+	case !t.accepts(c.Kind):
+		return mismatch(t, c, profile)
+	case profile.Doubtful && !t.parses() && (t.class == floatClass || t.unit != 0):
+		return fmt.Errorf("column %q has numbers like 1.234, where its source may mean thousands; add the setting %s", c.Name, typeSetting(c, "float"))
 	}
 
-	size := s.target.Size()
-	if c != nil && !s.pointer && s.bits == 0 && isMove(c.Kind, s.kind, int(size)) {
-		class := [9]int{1: 0, 2: 1, 4: 2, 8: 3}[size]
-		p.moves[class] = append(p.moves[class], move{uint32(c.offset), uint32(s.to)})
+	proven := t.holdsAll(c.Kind, profile)
+	if !proven || !isStep(c.Kind, profile, t) {
+		p.conversions = append(p.conversions, conversion{f, c, in.nullable, profile})
+		p.unproven = p.unproven || !proven
 		return nil
 	}
-	p.steps = append(p.steps, s)
-	if s.pointer || s.kind == reflect.Slice {
-		p.shared = append(p.shared, s)
+
+	switch nullIsZero := !s.pointer && s.bits == 0 && c.Kind.isNumber(); {
+	case nullIsZero && isMove(c.Kind, t):
+		class := [9]int{1: 0, 2: 1, 4: 2, 8: 3}[s.size]
+		p.moves[class] = append(p.moves[class], move{uint32(c.offset), uint32(s.to)})
+	case nullIsZero && t.class == integerClass && s.size == 8:
+		p.widenings = append(p.widenings, widening{c, s.to})
+	default:
+		p.steps = append(p.steps, s)
 	}
 	return nil
 }
 
-// isMove reports whether a field's value is the first size bytes of the
-// column's. That holds for a narrower integer too, since its range was checked.
-func isMove(from Kind, to reflect.Kind, size int) bool {
-	if to == reflect.Float32 || to == reflect.Float64 {
+// isStep reports whether values that are known to fit can be stored without reflection.
+func isStep(from Kind, p Profile, to *target) bool {
+	switch {
+	case from.isNumber():
+		return to.class == floatClass || to.isNumber() && !from.IsFloat()
+	case to.class == integerClass: // An untyped CSV file's usual column.
+		return p.All(FormCanonical) && shortIntegers.contain(p.bounds())
+	}
+	return to.keepsText() && to.class != anyClass && (from == Text || from == Bytes)
+}
+
+// isMove reports whether a field's value is the first bytes of the column's.
+// That holds for a narrower integer too, since its range was checked.
+func isMove(from Kind, to *target) bool {
+	size := int(to.typ.Size())
+	if to.class == floatClass {
 		return from.IsFloat() && from.size() == size
 	}
-	return from.IsInteger() && from.size() >= size
+	return from.size() >= size
 }
 
-func (s *step) planTuples(ranges []Range) error {
-	element, fields := s.target.Elem(), s.column.Fields
-	s.tuple, s.flat = new(plan), isFlat(element)
-	var err error
+func (p *plan) addList(s step, f field, profiles []Profile) (err error) {
+	element, in := f.pointee().elem, scope{s.column.Fields, profiles, false}
+	s.tuple = new(plan)
 	switch {
-	case element.Kind() == reflect.Struct:
-		err = s.tuple.addStruct(element, 0, scope{fields, ranges, false})
-	case len(fields) == 1:
-		err = s.tuple.add(step{column: &fields[0], target: element, kind: element.Kind()}, ranges)
+	case len(f.fallback.text) > 0:
+		return errors.New("the only default for a list is an empty one")
+	case element.class == structClass && (len(in.columns) > 1 || !element.parsesText):
+		err = s.tuple.addFields(element.fields, in)
+	case len(in.columns) == 1:
+		err = s.tuple.add(field{target: element}, &in.columns[0], in)
 	default:
-		err = fmt.Errorf("column %q has %d values a line, so it needs a slice of structs", s.column.Name, len(fields))
+		err = fmt.Errorf("column %q has %d values a line, so it needs a slice of structs", s.column.Name, len(in.columns))
 	}
-	if err == nil && len(s.tuple.shared) > 0 {
-		err = errors.New("a list's elements can hold only numbers and strings")
-	}
+	p.steps, p.unproven = append(p.steps, s), p.unproven || s.tuple.unproven
 	return err
 }
 
-// fits checks that t can hold every value of a column other than a list.
-func fits(c *Column, r Range, t reflect.Type) error {
-	limits, holdsIntegers := integerLimits(t)
+// accepts reports whether some values of a column of this kind may fit t.
+func (t *target) accepts(kind Kind) bool {
 	switch {
-	case c.Kind.IsInteger() && holdsIntegers:
-		if r.Min < limits.Min {
-			return fmt.Errorf("column %q holds %d, which does not fit in %v", c.Name, r.Min, t)
-		}
-		if r.Max > limits.Max {
-			return fmt.Errorf("column %q holds %d, which does not fit in %v", c.Name, r.Max, t)
-		}
-	case c.Kind.IsFloat() && reflect.Zero(t).CanFloat():
-		if reflect.Zero(t).OverflowFloat(r.Magnitude) {
-			return fmt.Errorf("column %q holds ±%g, which does not fit in %v", c.Name, r.Magnitude, t)
-		}
-	case (c.Kind == Text || c.Kind == Bytes) && (t.Kind() == reflect.String || isBytes(t)):
-	case c.Kind == Text && holdsIntegers:
-		return fmt.Errorf("column %q is text, which cannot be read as %v; give its CSV heading a type, as in %q, or cast a DECIMAL in a view", c.Name, t, c.Name+":float")
-	default:
-		return fmt.Errorf("column %q is %v, which cannot be read as %v", c.Name, c.Kind, t)
+	case kind == JSON || t.class == anyClass || t.class == rawClass:
+		return true
+	case kind == List:
+		return t.parsesJSON
+	case kind == Text || t.parses():
+		return true
+	case kind == Bytes:
+		return t.keepsText() || t.isNested()
+	case t.class == durationClass || t.class == timeClass:
+		return t.unit != 0 && kind != Bool
 	}
-	return nil
+	return t.isNumber()
 }
 
-// integerLimits returns the integers that t holds exactly.
-func integerLimits(t reflect.Type) (Range, bool) {
-	switch v := reflect.Zero(t); {
-	case v.CanInt():
-		return Range{Min: math.MinInt64 >> (64 - t.Bits()), Max: math.MaxInt64 >> (64 - t.Bits())}, true
-	case v.CanUint():
-		return Range{Max: math.MaxUint64 >> (64 - t.Bits())}, true
-	case t.Kind() == reflect.Bool:
-		return Range{Max: 1}, true
-	case t.Kind() == reflect.Float32:
-		return Range{Min: -1 << 24, Max: 1 << 24}, true
-	case t.Kind() == reflect.Float64:
-		return Range{Min: -1 << 53, Max: 1 << 53}, true
+// holdsAll reports whether a profile proves that t holds every value of a column that it accepts.
+func (t *target) holdsAll(kind Kind, p Profile) bool {
+	switch {
+	case t.keepsText():
+		return kind != JSON || t.class == rawClass || t.class == bytesClass
+	case !t.isNumber() || !kind.isNumber() && (kind != Text || t.parses()):
+		return false
+	case t.class == floatClass && (kind == Text || kind.IsFloat()):
+		return p.All(FormNumber) && !reflect.Zero(t.typ).OverflowFloat(p.Magnitude)
+	case t.class == boolClass && kind == Text:
+		return p.All(FormBool)
 	}
-	return Range{}, false
-}
-
-func isBytes(t reflect.Type) bool {
-	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
-}
-
-// isFlat reports whether t is made of numbers alone.
-func isFlat(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct {
-		_, number := integerLimits(t)
-		return number
-	}
-	for f := range t.Fields() {
-		if !isFlat(f.Type) {
-			return false
-		}
-	}
-	return true
-}
-
-// setDefault parses a tag's default. An empty one is the zero value.
-func (s *step) setDefault(value string) (err error) {
-	switch zero := reflect.Zero(s.target); {
-	case s.kind == reflect.String || isBytes(s.target):
-		s.text = value
-	case value == "" && (s.kind == reflect.Slice || s.kind != reflect.Struct && isFlat(s.target)):
-	case zero.CanInt():
-		var v int64
-		v, err = strconv.ParseInt(value, 10, s.target.Bits())
-		s.bits = uint64(v)
-	case zero.CanUint():
-		s.bits, err = strconv.ParseUint(value, 10, s.target.Bits())
-	case zero.CanFloat():
-		var v float64
-		v, err = strconv.ParseFloat(value, s.target.Bits())
-		s.bits = floatBits(s.kind, v)
-	case s.kind == reflect.Bool:
-		var v bool
-		if v, err = strconv.ParseBool(value); v {
-			s.bits = 1
-		}
-	default:
-		err = errors.ErrUnsupported
-	}
-	return err
-}
-
-func floatBits(kind reflect.Kind, v float64) uint64 {
-	if kind == reflect.Float32 {
-		return uint64(math.Float32bits(float32(v)))
-	}
-	return math.Float64bits(v)
+	return p.All(FormInteger) && t.limits.contain(p.bounds())
 }

@@ -2,7 +2,8 @@
 // them back as Go values or JSON. It does no I/O.
 //
 // A table's [Schema] comes from its source's columns. An [Encoder] turns each
-// row into a record, and a [Decoder] turns records into a caller's structs. A
+// row into a record and keeps a [Profile] of each column. A [Decoder] turns
+// records into a caller's structs, and a [KeyCodec] its values into a [Key]. A
 // [MapData] is a map under construction, and a [Map] reads its encoded form in
 // place. All numbers are little-endian.
 package layout

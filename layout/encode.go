@@ -1,10 +1,12 @@
 package layout
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 var le = binary.LittleEndian
@@ -12,21 +14,27 @@ var le = binary.LittleEndian
 // ErrRecordTooLarge reports a record over [MaxRecordSize].
 var ErrRecordTooLarge = errors.New("the record is over the limit of 16 MiB")
 
-// An Encoder builds the records of one table, and keeps the range of each
+// An Encoder builds the records of one table, and keeps the profile of each
 // column. Its setters take a column of its schema, or a field of the list that
 // is being added to, which must be of the setter's kind.
 type Encoder struct {
-	schema *Schema
-	ranges []Range
-	record []byte
-	tuples []byte // of the open list; held back because their text goes first
-	tuple  int    // where the last one starts
+	schema   *Schema
+	profiles []Profile
+	record   []byte
+	tuples   []byte // of the open list; held back because their text goes first
+	tuple    int    // where the last one starts
+
+	doubtsPoints bool
 }
 
 // NewEncoder returns an encoder that is ready for its first record.
 func NewEncoder(s *Schema) *Encoder {
-	return &Encoder{schema: s, ranges: make([]Range, s.numbered), record: make([]byte, s.slotSize)}
+	return &Encoder{schema: s, profiles: make([]Profile, s.numbered), record: make([]byte, s.slotSize)}
 }
+
+// DoubtPoints says that the source may write 1234 as 1.234, so that text like
+// that is never read as a fraction.
+func (e *Encoder) DoubtPoints() { e.doubtsPoints = true }
 
 // Reset starts the next record, with every value zero.
 func (e *Encoder) Reset() {
@@ -37,17 +45,21 @@ func (e *Encoder) Reset() {
 // Record returns the current record, which is valid until Reset.
 func (e *Encoder) Record() []byte { return e.record }
 
-// Ranges returns the ranges of all values set so far, for [Bind].
-func (e *Encoder) Ranges() []Range { return e.ranges }
+// Profiles describes all values set so far, whatever their order, for [Bind].
+// Those of the schema's columns come first, and then those of lists' fields.
+func (e *Encoder) Profiles() []Profile { return slices.Clone(e.profiles) }
 
 // Null makes a column NULL.
-func (e *Encoder) Null(c *Column) { e.record[c.index/8] |= 1 << (c.index % 8) }
+func (e *Encoder) Null(c *Column) {
+	e.record[c.index/8] |= 1 << (c.index % 8)
+	e.profiles[c.index].Null = true
+}
 
 // Int sets an integer column.
 func (e *Encoder) Int(c *Column, v int64) error {
 	// A value inside the range so far is known to fit.
-	if r := &e.ranges[c.index]; v < r.Min {
-		if v < c.Kind.limits().Min {
+	if r := &e.profiles[c.index]; v < r.Min {
+		if v < c.Kind.limits().min {
 			return outOfRange(c, v)
 		}
 		r.Min = v
@@ -60,8 +72,8 @@ func (e *Encoder) Int(c *Column, v int64) error {
 
 // Uint sets an integer column.
 func (e *Encoder) Uint(c *Column, v uint64) error {
-	if r := &e.ranges[c.index]; v > r.Max {
-		if v > c.Kind.limits().Max {
+	if r := &e.profiles[c.index]; v > r.Max {
+		if v > c.Kind.limits().max {
 			return outOfRange(c, v)
 		}
 		r.Max = v
@@ -72,7 +84,7 @@ func (e *Encoder) Uint(c *Column, v uint64) error {
 
 func outOfRange(c *Column, v any) error {
 	limits := c.Kind.limits()
-	return fmt.Errorf("%d is out of range for %v (%d to %d)", v, c.Kind, limits.Min, limits.Max)
+	return fmt.Errorf("%d is out of range for %v (%d to %d)", v, c.Kind, limits.min, limits.max)
 }
 
 // Float sets a floating-point column.
@@ -84,16 +96,23 @@ func (e *Encoder) Float(c *Column, v float64) error {
 	if math.IsNaN(stored) || math.IsInf(stored, 0) {
 		return fmt.Errorf("%g is out of range for %v", v, c.Kind)
 	}
-	r := &e.ranges[c.index]
-	r.Magnitude = max(r.Magnitude, math.Abs(stored))
+	e.profiles[c.index].addNumber(floatValue(stored))
 	e.put(c, bits)
 	return nil
 }
 
-// Text sets a text column.
+// Bool sets a bool column.
+func (e *Encoder) Bool(c *Column, v bool) {
+	if v {
+		e.profiles[c.index].Max = 1
+		e.put(c, 1)
+	}
+}
+
+// Text sets a text or bytes column, or a JSON column to text that is valid JSON.
 func (e *Encoder) Text(c *Column, s string) error { return appendSpan(e, c, s) }
 
-// Bytes sets a text or bytes column.
+// Bytes is Text for a value in a buffer.
 func (e *Encoder) Bytes(c *Column, b []byte) error { return appendSpan(e, c, b) }
 
 // Tuple adds a tuple to a list. Set its fields next.
@@ -119,6 +138,12 @@ func appendSpan[S string | []byte](e *Encoder, c *Column, data S) error {
 	}
 	e.put(c, uint64(len(data))<<32|uint64(len(e.record)))
 	e.record = append(e.record, data...)
+	if c.Kind == Text {
+		p, text := &e.profiles[c.index], e.record[len(e.record)-len(data):]
+		if p.AddText(text); e.doubtsPoints && p.All(FormNumber) && mayBeThousands(bytes.TrimSpace(text)) {
+			p.Doubtful = true
+		}
+	}
 	return nil
 }
 
@@ -128,7 +153,7 @@ func (e *Encoder) put(c *Column, bits uint64) {
 		slot = e.tuples[e.tuple:]
 	}
 	switch c.Kind {
-	case Int8, Uint8:
+	case Int8, Uint8, Bool:
 		slot[c.offset] = byte(bits)
 	case Int16, Uint16:
 		le.PutUint16(slot[c.offset:], uint16(bits))

@@ -18,9 +18,15 @@ func Example() {
 
 	text, _ := schema.AppendJSON(nil, e.Record())
 	fmt.Println(string(text))
-	_, err = layout.Bind[struct{ Price int8 }](schema, e.Ranges())
-	fmt.Println(err)
+
+	type item struct{ Price int8 }
+	decoder, err := layout.Bind[item](schema, e.Profiles())
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = decoder.Decode(e.Record(), new(item))
+	fmt.Println(decoder.Proven(), err)
 	// Output:
 	// {"name":"Rimeblade","price":1400}
-	// field Price: column "price" holds 1400, which does not fit in int8
+	// false field Price: column "price" holds 1400, which does not fit in int8; use int
 }

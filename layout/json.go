@@ -18,6 +18,20 @@ func (s *Schema) AppendJSON(dst, record []byte) ([]byte, error) {
 	return appendObject(dst, s.Columns, record, record, true)
 }
 
+// AppendValueJSON appends one column of a record, as AppendJSON spells it.
+func (s *Schema) AppendValueJSON(dst, record []byte, column int) ([]byte, error) {
+	c := &s.Columns[column]
+	switch {
+	case len(record) < s.slotSize:
+		return nil, ErrMalformed
+	case c.isNull(record):
+		return append(dst, "null"...), nil
+	case c.Kind.isNumber():
+		return appendJSONNumber(dst, c, record)
+	}
+	return appendJSONSpan(dst, c, record, record)
+}
+
 func appendObject(dst []byte, columns []Column, slot, record []byte, nullable bool) (_ []byte, err error) {
 	separator := byte('{')
 	for i := range columns {
@@ -35,8 +49,8 @@ func appendObject(dst []byte, columns []Column, slot, record []byte, nullable bo
 			} else {
 				dst = strconv.AppendInt(dst, int64(v), 10)
 			}
-		case c.Kind.IsFloat():
-			dst, err = appendJSONFloat(dst, c.float(slot), 8*c.Kind.size())
+		case c.Kind.isNumber():
+			dst, err = appendJSONNumber(dst, c, slot)
 		default:
 			dst, err = appendJSONSpan(dst, c, slot, record)
 		}
@@ -47,6 +61,13 @@ func appendObject(dst []byte, columns []Column, slot, record []byte, nullable bo
 	return append(dst, '}'), nil
 }
 
+func appendJSONNumber(dst []byte, c *Column, slot []byte) ([]byte, error) {
+	if c.Kind.IsFloat() {
+		return appendJSONFloat(dst, c.float(slot), 8*c.Kind.size())
+	}
+	return c.number(slot).appendText(dst), nil
+}
+
 func appendJSONSpan(dst []byte, c *Column, slot, record []byte) ([]byte, error) {
 	data, err := c.span(slot, record)
 	switch {
@@ -54,6 +75,8 @@ func appendJSONSpan(dst []byte, c *Column, slot, record []byte) ([]byte, error) 
 		return nil, err
 	case c.Kind == Text:
 		return appendJSONString(dst, data), nil
+	case c.Kind == JSON:
+		return appendJSONText(dst, data), nil
 	case c.Kind == Bytes:
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), nil
 	}
@@ -105,4 +128,24 @@ func appendJSONString[S string | []byte](dst []byte, s S) []byte {
 		}
 	}
 	return append(dst, '"')
+}
+
+// appendJSONText copies valid JSON without its control characters: those between
+// values are spacing, and those that a string may hold get escaped.
+func appendJSONText(dst, text []byte) []byte {
+	for {
+		plain := 0
+		for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
+			plain++
+		}
+		if dst, text = append(dst, text[:plain]...), text[plain:]; len(text) == 0 {
+			return dst
+		}
+		r, size := utf8.DecodeRune(text)
+		if text = text[size:]; !unicode.IsControl(r) {
+			dst = utf8.AppendRune(dst, r)
+		} else if r > ' ' {
+			dst = fmt.Appendf(dst, `\u%04x`, r)
+		}
+	}
 }

@@ -24,15 +24,17 @@ const (
 	Text  // UTF-8
 	Bytes // any bytes
 	List  // tuples of numbers and text
+	Bool
+	JSON // a nested value, as compact JSON text
 )
 
 var kindNames = [...]string{
 	"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-	"float32", "float64", "text", "bytes", "list",
+	"float32", "float64", "text", "bytes", "list", "bool", "json",
 }
 
 func (k Kind) String() string {
-	if k > List {
+	if k > JSON {
 		return fmt.Sprintf("Kind(%d)", uint8(k))
 	}
 	return kindNames[k]
@@ -57,14 +59,19 @@ func (k Kind) IsInteger() bool { return k <= Uint64 }
 // IsFloat reports whether k is a floating-point number.
 func (k Kind) IsFloat() bool { return k == Float32 || k == Float64 }
 
+// isNumber counts a bool as the number 0 or 1.
+func (k Kind) isNumber() bool { return k <= Float64 || k == Bool }
+
 func (k Kind) isSigned() bool { return k <= Int64 }
 
-// size is the room that a value takes in a slot. Text, bytes and lists take an
-// offset and a length.
+// size is the room that a value takes in a slot. Text, bytes, lists and JSON
+// take an offset and a length.
 func (k Kind) size() int {
 	switch {
 	case k.IsInteger():
 		return 1 << (k & 3)
+	case k == Bool:
+		return 1
 	case k == Float32:
 		return 4
 	}
@@ -72,18 +79,21 @@ func (k Kind) size() int {
 }
 
 // limits returns the values that an integer kind can hold.
-func (k Kind) limits() Range {
+func (k Kind) limits() bounds {
 	unused := 64 - 8*k.size()
-	if k.isSigned() {
-		return Range{Min: math.MinInt64 >> unused, Max: math.MaxInt64 >> unused}
+	switch {
+	case k == Bool:
+		return bounds{0, 1}
+	case k.isSigned():
+		return bounds{math.MinInt64 >> unused, math.MaxInt64 >> unused}
 	}
-	return Range{Max: math.MaxUint64 >> unused}
+	return bounds{0, math.MaxUint64 >> unused}
 }
 
-// A Range bounds the numbers in a column, so that a binding can be checked
-// without reading them. It always includes zero.
-type Range struct {
-	Min       int64   `json:"min,omitempty"`       // of integers
-	Max       uint64  `json:"max,omitempty"`       // of integers
-	Magnitude float64 `json:"magnitude,omitempty"` // of floats
+// bounds are the ends of a range of integers that includes zero.
+type bounds struct {
+	min int64
+	max uint64
 }
+
+func (b bounds) contain(other bounds) bool { return b.min <= other.min && other.max <= b.max }

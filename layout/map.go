@@ -3,15 +3,17 @@ package layout
 import (
 	"bytes"
 	"iter"
-	"maps"
+	"math"
 	"runtime"
 	"slices"
 	"sort"
+	"sync"
 )
 
 // MapInfo is what is known about a map without loading it.
 type MapInfo struct {
 	ID      int    `json:"id"`
+	Key     string `json:"key"`
 	Name    string `json:"name"`
 	Version int    `json:"version"`
 	Width   int    `json:"width"`
@@ -21,7 +23,12 @@ type MapInfo struct {
 // Storage holds the bytes that a [Map] reads. They stay valid while it is reachable.
 type Storage interface {
 	Bytes() []byte   // the whole blob
-	Payload() []byte // the part of it that AppendMap wrote
+	Payload() []byte // the head that AppendMap wrote, already checked
+	Body() []byte    // what AppendMap wrote after the head, not yet checked
+
+	// Check returns an error unless a part of Body has this CRC-32C. A Map calls
+	// it once for each section, before it reads any of it.
+	Check(part []byte, crc uint32) error
 }
 
 // A Map reads an encoded map in place. It never changes, stays valid for as
@@ -29,48 +36,46 @@ type Storage interface {
 type Map struct {
 	// The slices may point into a memory mapping, which the garbage collector
 	// cannot see. So every method that reads one ends with runtime.KeepAlive.
-	tiles         []byte
-	width, height uint
-	exits, spawns []byte
-	storage       Storage
+	tiles           []byte
+	width, height   uint
+	strictDiagonals bool
+	exits, spawns   []byte
+	storage         Storage
 
 	id, version, weather, music int
-	name                        string
-	properties                  map[string]string
-	layers                      map[string]Layer
+	key, name                   string
+	grid                        Grid
+
+	// Entering a map needs neither its properties nor its body, so the end of
+	// the head waits here until one of them is asked for.
+	rest      []byte
+	parseRest sync.Once
+	parsed    *contents
 }
 
-// ReadMap returns a view of the map in storage.
+// ReadMap returns a view of the map in storage. It does not touch the body.
 func ReadMap(storage Storage) (*Map, error) {
 	r := cursor{data: storage.Payload()}
 	m := &Map{storage: storage, id: r.int(), version: r.int()}
 	width, height := r.int(), r.int()
 	m.weather, m.music = r.int(), r.int()
-	exits, spawns, properties, layers := r.int(), r.int(), r.int(), r.int()
-	if checkMapSize(width, height) != nil {
+	flags := r.int()
+	m.strictDiagonals = flags&strictDiagonalsFlag != 0
+	m.grid = Grid{
+		Orientation: Orientation(r.int()), TileWidth: r.int(), TileHeight: r.int(), HexSide: r.int(), Left: r.int(), Top: r.int(),
+		StaggerColumns: flags&staggerColumnsFlag != 0, StaggerEven: flags&staggerEvenFlag != 0,
+	}
+	exits, spawns := r.int(), r.int()
+	if checkMapSize(width, height) != nil || m.grid.Check() != nil {
 		return nil, ErrMalformed
 	}
 	m.width, m.height = uint(width), uint(height)
-	m.name = r.string()
+	m.key, m.name = r.string(), r.string()
 	m.tiles, m.exits, m.spawns = r.take(width*height, 1), r.take(exits, exitSize), r.take(spawns, spawnSize)
-
-	if properties > 0 || layers > 0 {
-		m.properties, m.layers = map[string]string{}, map[string]Layer{}
-	}
-	for ; properties > 0 && !r.short; properties-- {
-		name := r.string()
-		m.properties[name] = r.string()
-	}
-	for ; layers > 0 && !r.short; layers-- {
-		name, size := r.string(), r.int()
-		if size != 1 && size != 2 && size != 4 {
-			return nil, ErrMalformed
-		}
-		m.layers[name] = Layer{m, r.take(width*height, size), size}
-	}
-	if r.short || len(r.data) > 0 {
+	if r.short {
 		return nil, ErrMalformed
 	}
+	m.rest = r.data
 	return m, nil
 }
 
@@ -97,13 +102,22 @@ func (r *cursor) int() int {
 	return 0
 }
 
+func (r *cursor) uint64() uint64 {
+	if b := r.take(1, 8); b != nil {
+		return le.Uint64(b)
+	}
+	return 0
+}
+
+func (r *cursor) float() float64 { return math.Float64frombits(r.uint64()) }
+
 func (r *cursor) string() string { return string(r.take(r.int(), 1)) }
 
 func intAt(b []byte, offset int) int { return int(int32(le.Uint32(b[offset:]))) }
 
-// Info returns the map's id, name, version and size.
+// Info returns the map's id, key, name, version and size.
 func (m *Map) Info() MapInfo {
-	return MapInfo{ID: m.id, Name: m.name, Version: m.version, Width: int(m.width), Height: int(m.height)}
+	return MapInfo{ID: m.id, Key: m.key, Name: m.name, Version: m.version, Width: int(m.width), Height: int(m.height)}
 }
 
 // Weather returns the map's weather number.
@@ -111,6 +125,9 @@ func (m *Map) Weather() int { return m.weather }
 
 // Music returns the map's music number.
 func (m *Map) Music() int { return m.music }
+
+// Grid returns how the map's tiles lie among its objects' pixels.
+func (m *Map) Grid() Grid { return m.grid }
 
 // Contains reports whether x, y is on the map.
 func (m *Map) Contains(x, y int) bool { return uint(x-1) < m.width && uint(y-1) < m.height }
@@ -126,9 +143,15 @@ func (m *Map) Tile(x, y int) Tile {
 }
 
 // CanStep reports whether someone at x, y can take one step in a direction.
+// See also [MapData.StrictDiagonals].
 func (m *Map) CanStep(x, y int, h Heading) bool {
 	blockedBy := headings[h].blockedBy
-	return m.Tile(h.Step(x, y))&blockedBy == 0 && blockedBy != 0
+	toX, toY := h.Step(x, y)
+	if m.Tile(toX, toY)&blockedBy != 0 || blockedBy == 0 {
+		return false
+	}
+	return !m.strictDiagonals || h < NorthEast ||
+		m.Tile(toX, y)&blockedBy&(BlocksEast|BlocksWest) == 0 || m.Tile(x, toY)&blockedBy&(BlocksNorth|BlocksSouth) == 0
 }
 
 // Exit returns the exit at x, y, if there is one.
@@ -218,48 +241,9 @@ func (m *Map) Mailboxes() iter.Seq2[int, int] {
 	}
 }
 
-// Property returns a named property from the map's source, or "".
-func (m *Map) Property(name string) string { return m.properties[name] }
-
-// Properties returns a copy of all the map's properties.
-func (m *Map) Properties() map[string]string { return maps.Clone(m.properties) }
-
-// Layer returns a named layer from the map's source, if there is one.
-func (m *Map) Layer(name string) (Layer, bool) {
-	l, ok := m.layers[name]
-	return l, ok
-}
-
-// LayerNames returns the names of the map's layers, sorted.
-func (m *Map) LayerNames() []string { return slices.Sorted(maps.Keys(m.layers)) }
-
 // Blob returns a copy of the file that the map was read from.
 func (m *Map) Blob() []byte {
 	b := bytes.Clone(m.storage.Bytes())
 	runtime.KeepAlive(m)
 	return b
-}
-
-// A Layer holds an integer for each tile of a map. Its zero value holds zeros.
-type Layer struct {
-	m     *Map
-	cells []byte
-	size  int
-}
-
-// At returns the value at x, y, or 0 outside the map.
-func (l Layer) At(x, y int) (v int) {
-	if l.m == nil || !l.m.Contains(x, y) {
-		return 0
-	}
-	switch tile := (y-1)*int(l.m.width) + x - 1; l.size {
-	case 1:
-		v = int(l.cells[tile])
-	case 2:
-		v = int(int16(le.Uint16(l.cells[2*tile:])))
-	default:
-		v = intAt(l.cells, 4*tile)
-	}
-	runtime.KeepAlive(l.m)
-	return v
 }

@@ -2,6 +2,8 @@ package layout
 
 import (
 	"encoding/json"
+	"errors"
+	"hash/crc32"
 	"math"
 	"slices"
 	"strings"
@@ -12,14 +14,38 @@ import (
 	"pgregory.net/rapid"
 )
 
-type heap []byte
+// heapMap is a Storage that counts its checks.
+type heapMap struct {
+	head, body []byte
+	checks     int
+}
 
-func (h heap) Bytes() []byte   { return h }
-func (h heap) Payload() []byte { return h }
+var errBadCRC = errors.New("bad CRC")
+
+func (h *heapMap) Bytes() []byte   { return slices.Concat(h.head, h.body) }
+func (h *heapMap) Payload() []byte { return h.head }
+func (h *heapMap) Body() []byte    { return h.body }
+
+func (h *heapMap) Check(part []byte, crc uint32) error {
+	if h.checks++; crc32.Checksum(part, crc32.MakeTable(crc32.Castagnoli)) != crc {
+		return errBadCRC
+	}
+	return nil
+}
+
+func storeMap(t failer, data *MapData) *heapMap {
+	t.Helper()
+	const envelope = "before"
+	b, headEnd, err := AppendMap([]byte(envelope), 7, "", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &heapMap{head: b[len(envelope):headEnd], body: b[headEnd:]}
+}
 
 func view(t failer, data *MapData) *Map {
 	t.Helper()
-	return must(ReadMap(heap(must(AppendMap(nil, 7, data))(t))))(t)
+	return must(ReadMap(storeMap(t, data)))(t)
 }
 
 // readBack builds a MapData from what a Map's accessors say.
@@ -129,8 +155,8 @@ func TestMapJSON(t *testing.T) {
 		Tiles: []Tile{Wall | StopsAttacks, Mailbox, BlocksEast, 0}, Exits: []Exit{{1, 2, 5, 6, 7}}, Spawns: []Spawn{{2, 2, 8}},
 		Properties: map[string]string{"pvp": "1"}, Layers: map[string][]int32{"light": {1, -2, 3, 4}},
 	})
-	want := `{"id":7,"name":"Café","version":2,"width":2,"height":2,"weather":3,"music":4,"mailboxes":[{"x":2,"y":1}],` +
-		`"exits":[{"x":1,"y":2,"map":5,"to_x":6,"to_y":7}],"spawns":[{"x":2,"y":2,"npc":8}],"blocked":[[143,0],[2,0]],` +
+	want := `{"id":7,"key":"7","name":"Café","version":2,"width":2,"height":2,"weather":3,"music":4,"mailboxes":[{"x":2,"y":1}],` +
+		`"exits":[{"x":1,"y":2,"map":5,"to_x":6,"to_y":7}],"spawns":[{"x":2,"y":2,"npc":8}],"objects":[],"blocked":[[143,0],[2,0]],` +
 		`"properties":{"pvp":"1"},"layers":{"light":[[1,-2],[3,4]]}}`
 	if got := must(m.MarshalJSON())(t); string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -147,23 +173,36 @@ func TestAppendMapRefusesBadMaps(t *testing.T) {
 		"has 0 values for 1 tiles":  {Width: 1, Height: 1, Tiles: one, Layers: map[string][]int32{"light": nil}},
 		`"\xff" is not valid UTF-8`: {Width: 1, Height: 1, Tiles: one, Name: "\xff"},
 	} {
-		if _, err := AppendMap(nil, 1, &data); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := AppendMap(nil, 1, "", &data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
+// trusting lets the fuzzer past the checksums.
+type trusting struct{ *heapMap }
+
+func (trusting) Check([]byte, uint32) error { return nil }
+
 func FuzzReadMap(f *testing.F) {
-	f.Add(must(AppendMap(nil, 1, &MapData{
+	seed := storeMap(f, &MapData{
 		Name: "a", Width: 2, Height: 1, Tiles: []Tile{Wall, Mailbox}, Exits: []Exit{{X: 1, Y: 1}}, Spawns: []Spawn{{X: 2, Y: 1}},
 		Properties: map[string]string{"k": "v"}, Layers: map[string][]int32{"l": {1, 300}},
-	}))(f))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := ReadMap(heap(data)); err == nil {
-			readBack(m)
-			if text := must(m.MarshalJSON())(t); !json.Valid(text) {
-				t.Errorf("not JSON: %s", text)
-			}
+		Objects: []MapObject{{Shape: ShapePolyline, Points: []Point{{0, 0}, {2, 0}}, Properties: Properties{"a": []any{1, 0.5, "b", true}}}},
+	})
+	f.Add(seed.head, seed.body)
+	f.Fuzz(func(t *testing.T, head, body []byte) {
+		m, err := ReadMap(trusting{&heapMap{head: head, body: body}})
+		if err != nil {
+			return
+		}
+		readBack(m)
+		objects, _ := m.ObjectsAt(1, 1)
+		for _, o := range objects {
+			m.Cover(o)
+		}
+		if text, err := m.MarshalJSON(); err == nil && !json.Valid(text) {
+			t.Errorf("not JSON: %s", text)
 		}
 	})
 }

@@ -33,6 +33,8 @@ func set(e *Encoder, c *Column, value any) error {
 	switch v := value.(type) {
 	case nil:
 		e.Null(c)
+	case bool:
+		e.Bool(c, v)
 	case int:
 		return e.Int(c, int64(v))
 	case int64:
@@ -60,7 +62,7 @@ func set(e *Encoder, c *Column, value any) error {
 	return nil
 }
 
-func encode(t failer, columns []Column, values ...any) (*Schema, []Range, []byte) {
+func encode(t failer, columns []Column, values ...any) (*Schema, []Profile, []byte) {
 	t.Helper()
 	s := must(NewSchema(columns))(t)
 	e := NewEncoder(s)
@@ -69,13 +71,13 @@ func encode(t failer, columns []Column, values ...any) (*Schema, []Range, []byte
 			t.Fatal(err)
 		}
 	}
-	return s, e.Ranges(), e.Record()
+	return s, e.Profiles(), e.Record()
 }
 
 func decode[T any](t failer, columns []Column, values ...any) (v T, err error) {
 	t.Helper()
-	s, ranges, record := encode(t, columns, values...)
-	d, err := Bind[T](s, ranges)
+	s, profiles, record := encode(t, columns, values...)
+	d, err := Bind[T](s, profiles)
 	if err == nil {
 		_, err = d.Decode(record, &v)
 		clear(record) // Nothing may point into it.
@@ -144,14 +146,14 @@ func TestDecodeFillsEveryKindOfField(t *testing.T) {
 }
 
 func TestUnshareLeavesNothingShared(t *testing.T) {
-	s, ranges, record := encode(t, everythingColumns, everythingValues()...)
-	d := must(Bind[everything](s, ranges))(t)
+	s, profiles, record := encode(t, everythingColumns, everythingValues()...)
+	d := must(Bind[everything](s, profiles))(t)
 	var original, want everything
 	must(d.Decode(record, &original))(t)
 	must(d.Decode(record, &want))(t)
 
 	own := original
-	d.Unshare(&own)
+	NewCloner[everything]().Unshare(&own)
 	if diff := cmp.Diff(want, own, cmp.AllowUnexported(everything{})); diff != "" {
 		t.Error("the copy differs:", diff)
 	}
@@ -175,14 +177,11 @@ func TestBindNamesWhatDoesNotFit(t *testing.T) {
 		`holds 9223372036854775808, which does not fit in int64`: bindError[struct{ V int64 }](t, col("v", Uint64), uint64(1<<63)),
 		`holds 2, which does not fit in bool`:                    bindError[struct{ V bool }](t, col("v", Uint8), 2),
 		`holds 16777217, which does not fit in float32`:          bindError[struct{ V float32 }](t, col("v", Int32), 1<<24+1),
-		`holds ±1e+300, which does not fit in float32`:           bindError[struct{ V float32 }](t, col("v", Float64), -1e300),
-		`column "v" is text, which cannot be read as int`:        bindError[struct{ V int }](t, col("v", Text), "1"),
-		`column "v" is float64, which cannot be read as int`:     bindError[struct{ V int }](t, col("v", Float64), 1.0),
+		`holds -1e+300, which does not fit in float32`:           bindError[struct{ V float32 }](t, col("v", Float64), -1e300),
 		`column "v" is list, which cannot be read as string`:     bindError[struct{ V string }](t, list, nil),
 		`cannot be read as map[int]int`:                          bindError[struct{ V map[int]int }](t, col("v", Int8), 1),
 		`needs a slice of structs`:                               bindError[struct{ V []int }](t, list, nil),
 		`field V: field X: column "x" holds 300`:                 bindError[struct{ V []struct{ X int8 } }](t, list, [][]any{{300, 0}}),
-		`int needs no pointer here`:                              bindError[struct{ V []struct{ X *int } }](t, list, nil),
 		`"AB" could mean column "a_b" or "ab_"`:                  bindError[struct{ AB int }](t, col("v", Int8), 1),
 		`int is not a struct`:                                    bindError[int](t, col("v", Int8), 1),
 		`default "300" is not a uint8`: bindError[struct {
@@ -241,14 +240,19 @@ func TestSchemaLimits(t *testing.T) {
 func drawValue(t *rapid.T, c Column) (value, inJSON any) {
 	switch limits := c.Kind.limits(); {
 	case c.Kind.isSigned():
-		value = rapid.Int64Range(limits.Min, int64(limits.Max)).Draw(t, "int")
+		value = rapid.Int64Range(limits.min, int64(limits.max)).Draw(t, "int")
 	case c.Kind.IsInteger():
-		value = rapid.Uint64Max(limits.Max).Draw(t, "uint")
+		value = rapid.Uint64Max(limits.max).Draw(t, "uint")
 	case c.Kind == Float32:
 		v := rapid.Float32().Draw(t, "float32")
 		return float64(v), v
 	case c.Kind == Float64:
 		value = rapid.Float64().Draw(t, "float64")
+	case c.Kind == Bool:
+		value = rapid.Bool().Draw(t, "bool")
+	case c.Kind == JSON:
+		inJSON = rapid.SliceOf(rapid.String()).Draw(t, "json")
+		return must(json.Marshal(inJSON))(t), inJSON
 	case c.Kind == Text:
 		value = rapid.String().Draw(t, "text")
 	case c.Kind == Bytes:
@@ -294,7 +298,7 @@ func TestAnyRecordComesBackAsJSON(t *testing.T) {
 		return strings.Replace(string(a), "e-0", "e-", 1) == strings.Replace(string(b), "e-0", "e-", 1)
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		columns := drawColumns(t, List, 20)
+		columns := drawColumns(t, JSON, 20)
 		var values []any
 		want := map[string]any{}
 		for _, c := range columns {
@@ -324,13 +328,13 @@ func TestJSONHoldsNoControlCharacter(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	s, ranges, record := encode(f, everythingColumns, everythingValues()...)
-	d := must(Bind[everything](s, ranges))(f)
+	s, profiles, record := encode(f, everythingColumns, everythingValues()...)
+	d := must(Bind[everything](s, profiles))(f)
 	f.Add(record)
 	f.Fuzz(func(t *testing.T, record []byte) {
 		var v everything
 		_, structErr := d.Decode(record, &v)
-		d.Unshare(&v)
+		NewCloner[everything]().Unshare(&v)
 		text, jsonErr := s.AppendJSON(nil, record)
 		if jsonErr == nil && !json.Valid(text) {
 			t.Errorf("not JSON: %s", text)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // A Column is one named value of a record, or of a list's tuples.
@@ -15,7 +16,7 @@ type Column struct {
 	Fields []Column `json:"fields,omitempty"` // of a List
 
 	offset int    // in the slot or tuple
-	index  int    // into a table's ranges; for a top-level column, also its NULL bit
+	index  int    // into a table's profiles; for a top-level column, also its NULL bit
 	stride int    // size of a List's tuples
 	key    string // `"name":`, ready for JSON
 }
@@ -71,7 +72,7 @@ func (s *Schema) place(columns []Column, offset int) (int, error) {
 		if seen[c.Name] {
 			return 0, fmt.Errorf("column %q appears twice", c.Name)
 		}
-		if c.Kind > List {
+		if c.Kind > JSON {
 			return 0, fmt.Errorf("column %q has unknown type %v", c.Name, c.Kind)
 		}
 		seen[c.Name] = true
@@ -114,13 +115,18 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 
 // Fold reduces a name to what counts when names are matched: "GiveExp",
 // "give_exp" and "Give exp" are the same.
-func Fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
-			return -1
+func Fold(name string) string { return string(appendFolded(nil, name)) }
+
+func appendFolded(dst []byte, name string) []byte {
+	for _, r := range name {
+		switch {
+		case 'a' <= r && r <= 'z':
+			dst = append(dst, byte(r))
+		case r != '_' && r != '-' && !unicode.IsSpace(r):
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
 		}
-		return unicode.ToLower(r)
-	}, name)
+	}
+	return dst
 }
 
 // FindColumn returns the position of the column with this name, ignoring case,

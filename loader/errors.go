@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 )
 
-// ErrUnavailable marks an error about a source that cannot be reached or is
-// missing, rather than one whose content is wrong.
-var ErrUnavailable = errors.New("source unavailable")
+var (
+	// ErrUnavailable marks an error about a source that cannot be reached or is
+	// missing, rather than one whose content is wrong.
+	ErrUnavailable = errors.New("source unavailable")
+
+	// ErrChanged marks an error about a source that changed while it was read.
+	// The build starts again.
+	ErrChanged = errors.New("it changed while it was read")
+)
 
 // Unavailable formats an error that wraps ErrUnavailable without repeating its text.
 func Unavailable(format string, args ...any) error {
@@ -46,19 +51,8 @@ func (p Problems) Err() error {
 	return p
 }
 
-func (p Problems) full() bool { return len(p) > maxProblems }
-
 // Error returns a line for each problem.
 func (p Problems) Error() string { return errors.Join(p...).Error() }
 
 // Unwrap returns the problems.
 func (p Problems) Unwrap() []error { return slices.Clone(p) }
-
-// quote shows a value from a source in a message.
-func quote(value string) string {
-	const longest = 40
-	if len(value) > longest {
-		return fmt.Sprintf("%.*q...", longest, value)
-	}
-	return strconv.Quote(value)
-}

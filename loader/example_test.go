@@ -22,6 +22,12 @@ func ExampleVBGOREMaps() {
 
 func ExampleParseTable() {
 	table, err := loader.ParseTable("objects,from=item_template,id=entry")
-	fmt.Printf("%s %c %s %s %v", table.Name, table.Prefix, table.Source, table.IDColumn, err)
-	// Output: objects o item_template entry <nil>
+	fmt.Println(table.Name, table.Source, table.IDColumn, err)
+	// Output: objects item_template entry <nil>
+}
+
+func ExampleParseList() {
+	list, err := loader.ParseList("mobs.drops=item,chance:float,sep=|:") // As in 7:0.5|9:0.25.
+	fmt.Println(list.Column, list.Fields[1].Name, list.Fields[1].Kind, list.Separators, err)
+	// Output: drops chance float64 |: <nil>
 }

@@ -2,9 +2,9 @@ package loader
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/tempcache/tempcache/layout"
 )
@@ -28,33 +28,22 @@ type MapSource interface {
 type MapFiles struct {
 	ID    int
 	Paths []string
+
+	// Key is the map's name in commands and URLs. The default is its id.
+	// [MapID] makes an id for a map that has only a key.
+	Key string
+
+	// Revision stands for anything beyond its files that the map depends on.
+	// The map is read again when it changes.
+	Revision string
 }
 
-func (m MapFiles) files(source MapSource) fileSet { return fileSet{source.Version(), m.Paths} }
-
-// StampMap returns a map's stamp without reading it, or zero if it must be read.
-func StampMap(source MapSource, m MapFiles) Stamp {
-	stamp, _ := m.files(source).stamp() // ReadMap reports the error.
-	return stamp
-}
-
-// ReadMap reads a map whose files may be being saved, and returns its stamp.
-func ReadMap(ctx context.Context, source MapSource, m MapFiles) (data *layout.MapData, stamp Stamp, err error) {
-	// A game's reader indexes into files that may be damaged, on a goroutine
-	// where the game cannot recover for itself.
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("%v: its reader failed: %v", m.Paths, r)
-		}
-	}()
-	stamp, err = m.files(source).readSteady(ctx, func() (err error) {
-		if data, err = source.Read(ctx, m); data == nil && err == nil {
-			err = errors.New("its reader returned no map")
-		}
-		return err
-	})
-	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s is missing", missing.Path)
+// MapID returns the id of a map that has only a key: the key itself if it is a
+// number, and otherwise a hash of it that is the same on every machine and in every release.
+func MapID(key string) int {
+	if id, err := strconv.ParseUint(key, 10, 31); err == nil {
+		return int(id)
 	}
-	return data, stamp, err
+	const lowest = 1 << 20 // Hashes stay clear of the numbers that people give their maps.
+	return lowest + int(xxhash.Sum64String(key)%(layout.MaxID+1-lowest))
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tempcache/tempcache/internal/anycase"
+	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
 )
 
@@ -53,7 +56,7 @@ func (v VBGOREMaps) List(context.Context) ([]MapFiles, error) {
 		if dat != "" {
 			paths = append(paths, extras.path+dat)
 		}
-		list = append(list, MapFiles{id, paths})
+		list = append(list, MapFiles{ID: id, Paths: paths})
 	}
 	return list, nil
 }
@@ -65,12 +68,12 @@ type folder struct {
 }
 
 func (f *folder) list(parent, name string, extensions ...string) error {
-	dir, err := findName(parent, name)
+	dir, err := anycase.Find(parent, name)
 	if err != nil {
 		return err
 	}
 	dir = cmp.Or(dir, filepath.Join(parent, name))
-	names, err := readNames(dir)
+	names, err := anycase.Names(dir)
 	if err != nil {
 		return err
 	}
@@ -111,10 +114,10 @@ func (v VBGOREMaps) Read(_ context.Context, files MapFiles) (m *layout.MapData, 
 	}{
 		{layout.MaxMapSize, func(data []byte) (err error) { m, err = decodeMap(data); return err }},
 		{layout.MaxMapSize, func(data []byte) error { return decodeInf(data, m) }},
-		{maxINISize, func(data []byte) error { return decodeDat(data, v.CodePage, m) }},
+		{text.MaxINISize, func(data []byte) error { return decodeDat(data, v.CodePage, m) }},
 	}
 	for i, path := range files.Paths {
-		data, err := readFile(path, parts[i].limit)
+		data, err := text.ReadFile(path, parts[i].limit)
 		if err != nil {
 			return nil, err
 		}
@@ -123,4 +126,9 @@ func (v VBGOREMaps) Read(_ context.Context, files MapFiles) (m *layout.MapData, 
 		}
 	}
 	return m, nil
+}
+
+func parseID(s string) (int, bool) {
+	id, err := strconv.ParseUint(strings.TrimSpace(s), 10, 31)
+	return int(id), err == nil
 }

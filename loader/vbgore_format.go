@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
 )
 
@@ -151,17 +152,17 @@ func decodeInf(file []byte, m *layout.MapData) error {
 
 // decodeDat reads Name, Weather and Music from section [1].
 func decodeDat(file []byte, codePage string, m *layout.MapData) error {
-	encoding, err := findEncoding(codePage)
+	encoding, err := text.FindEncoding(codePage)
 	if err != nil {
 		return err
 	}
 	// Without the line break, charset would overlook a last letter, taking it to be cut off.
 	decoder, _, _ := charset.DetermineEncoding(append(slices.Clip(file), '\n'), "text/plain; charset="+string(encoding))
-	text, err := decoder.NewDecoder().Bytes(file)
+	content, err := decoder.NewDecoder().Bytes(file)
 	if err != nil {
 		return err
 	}
-	f, err := parseINI(strings.TrimPrefix(string(text), "\ufeff"))
+	f, err := text.ParseINI(strings.TrimPrefix(string(content), "\ufeff"))
 	if err != nil {
 		return err
 	}
@@ -172,8 +173,8 @@ func decodeDat(file []byte, codePage string, m *layout.MapData) error {
 		return nil
 	}
 
-	if m.Name = section.Key("Name").Value(); !isText(m.Name) {
-		return fmt.Errorf("[1] Name: %s is not valid text; name its code page with --code-page", quote(m.Name))
+	if m.Name = section.Key("Name").Value(); !text.Valid(m.Name) {
+		return fmt.Errorf("[1] Name: %s is not valid text; name its code page with --code-page", text.Quote(m.Name))
 	}
 	for _, n := range []struct {
 		key   string
@@ -182,7 +183,7 @@ func decodeDat(file []byte, codePage string, m *layout.MapData) error {
 		value := section.Key(n.key).Value()
 		number, err := strconv.ParseInt(value, 10, 32)
 		if err != nil && value != "" {
-			return fmt.Errorf("[1] %s: %s is not a whole number", n.key, quote(value))
+			return fmt.Errorf("[1] %s: %s is not a whole number", n.key, text.Quote(value))
 		}
 		*n.value = int(number)
 	}

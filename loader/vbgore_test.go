@@ -1,11 +1,9 @@
 package loader_test
 
 import (
-	"context"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -18,20 +16,15 @@ import (
 )
 
 // readOnlyMap reads the one map of a world.
-func readOnlyMap(t *testing.T, cfg loader.Config) (*layout.MapData, error) {
+func readOnlyMap(t *testing.T, source loader.VBGOREMaps) (*layout.MapData, error) {
 	t.Helper()
-	w, err := loader.Locate(cfg)
-	if err != nil {
-		return nil, err
-	}
-	list, err := w.Maps.List(t.Context())
+	list, err := source.List(t.Context())
 	if err != nil {
 		return nil, err
 	} else if len(list) != 1 {
 		t.Fatalf("found %v", list)
 	}
-	m, _, err := loader.ReadMap(t.Context(), w.Maps, list[0])
-	return m, err
+	return source.Read(t.Context(), list[0])
 }
 
 func TestAnyMapThatTheEditorCanWriteIsRead(t *testing.T) {
@@ -54,7 +47,7 @@ func TestAnyMapThatTheEditorCanWriteIsRead(t *testing.T) {
 		if err := worldfile.WriteMap(w.Dir, 1, want, func(i int) (int, int) { return i % 7, i % 5 }); err != nil {
 			r.Fatal(err)
 		}
-		got, err := readOnlyMap(t, loader.Config{Dir: w.Dir})
+		got, err := readOnlyMap(t, loader.VBGOREMaps{Dir: w.Dir})
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			r.Fatal(err, diff)
 		}
@@ -69,16 +62,11 @@ const (
 
 func TestMapFilesInAnyLetterCaseAmongStrayOnes(t *testing.T) {
 	w := testworld.New(t).Write("MAPS/007.Map", tinyMap).Write("mapsex/7.INF", tinyInf).Write("mapsex/7.Dat", "[1]\nname=Found")
-	for _, stray := range []string{"MAPS/0.map.bak", "MAPS/Copy of 1.map", "MAPS/._1.map", "MAPS/.map", "MAPS/Thumbs.db", "mapsex/9.inf", "ServerData/x"} {
+	for _, stray := range []string{"MAPS/0.map.bak", "MAPS/Copy of 1.map", "MAPS/._1.map", "MAPS/.map", "MAPS/Thumbs.db", "mapsex/9.inf"} {
 		w.Write(stray, "junk")
 	}
-	for name, cfg := range map[string]loader.Config{
-		"inside": {Dir: w.Dir}, "beside": {Dir: w.Path("ServerData")},
-		"named parent": {Dir: t.TempDir(), MapDir: w.Dir}, "named itself": {Dir: t.TempDir(), MapDir: w.Path("MAPS")},
-	} {
-		if m, err := readOnlyMap(t, cfg); err != nil || m.Name != "Found" {
-			t.Errorf("%s: got %+v, %v", name, m, err)
-		}
+	if m, err := readOnlyMap(t, loader.VBGOREMaps{Dir: w.Dir}); err != nil || m.Name != "Found" {
+		t.Errorf("got %+v, %v", m, err)
 	}
 }
 
@@ -95,7 +83,7 @@ func TestMapNames(t *testing.T) {
 		{"", "", ""},
 	} {
 		w := testworld.New(t).Write("Maps/1.map", tinyMap).Write("MapsEX/1.inf", tinyInf).Write("MapsEX/1.dat", test.dat)
-		if m, err := readOnlyMap(t, loader.Config{Dir: w.Dir, CodePage: test.codePage}); err != nil || m.Name != test.want {
+		if m, err := readOnlyMap(t, loader.VBGOREMaps{Dir: w.Dir, CodePage: test.codePage}); err != nil || m.Name != test.want {
 			t.Errorf("%q: got %+v, %v", test.dat, m, err)
 		}
 	}
@@ -106,7 +94,7 @@ func TestMapFiles(t *testing.T) {
 	for _, test := range []struct{ file, content, want string }{
 		{"MapsEX/1.dat", missing, ""},
 		{"Maps/1.map", tinyMap[:12] + "\x03" + strings.Repeat("e", 20), ""},
-		{"MapsEX/1.inf", missing, "1.inf is missing"},
+		{"MapsEX/1.inf", missing, "1.inf: "},
 		{"Maps/1.map", "", "1.map: its 0 bytes are too few"},
 		{"Maps/1.map", "\x01\x00\x00\x05", "1.map: the map is 0x5"},
 		{"Maps/1.map", tinyMap[:10], "1.map: byte 4, tile 1,1 of 1x1: the file ends too soon"},
@@ -127,7 +115,7 @@ func TestMapFiles(t *testing.T) {
 		if test.content == missing {
 			w.Remove(test.file)
 		}
-		if _, err := readOnlyMap(t, loader.Config{Dir: w.Dir}); test.want != "" {
+		if _, err := readOnlyMap(t, loader.VBGOREMaps{Dir: w.Dir}); test.want != "" {
 			testworld.WantError(t, err, test.want)
 		} else if err != nil {
 			t.Error(err)
@@ -137,57 +125,8 @@ func TestMapFiles(t *testing.T) {
 
 func TestOtherDialectsAreRefused(t *testing.T) {
 	for _, world := range []string{"vbgore-0.4.3", "plagued-dead"} {
-		_, err := readOnlyMap(t, loader.Config{Dir: testenv.World(t, "other-dialects/"+world)})
+		_, err := readOnlyMap(t, loader.VBGOREMaps{Dir: testenv.World(t, "other-dialects/"+world)})
 		testworld.WantError(t, err, "1.map: byte ", "have unknown bits", "not in the format of vbGORE")
-	}
-}
-
-// meddling runs a function after each read.
-type meddling struct {
-	loader.VBGOREMaps
-	after func()
-}
-
-func (m meddling) Read(ctx context.Context, files loader.MapFiles) (*layout.MapData, error) {
-	defer m.after()
-	return m.VBGOREMaps.Read(ctx, files)
-}
-
-func TestAMapSavedDuringItsReadIsReadAgain(t *testing.T) {
-	w := testworld.New(t).Maps(1).Settle()
-	version := 1
-	source := meddling{loader.VBGOREMaps{Dir: w.Dir}, func() {
-		if version < 2 {
-			version++
-			w.SetMap(1, testworld.Map(1, version))
-		}
-	}}
-	if m, err := readOnlyMap(t, loader.Config{MapSource: source}); err != nil || m.Version != 2 {
-		t.Errorf("got %v, %v", m.Version, err)
-	}
-
-	source.after = func() { w.Write("MapsEX/1.dat", w.Read("MapsEX/1.dat")+"\n") }
-	_, err := readOnlyMap(t, loader.Config{MapSource: source})
-	testworld.WantError(t, err, "1.map keeps changing")
-
-	source.after = func() { panic("index out of range") }
-	_, err = readOnlyMap(t, loader.Config{MapSource: source})
-	testworld.WantError(t, err, "1.map", "its reader failed: index out of range")
-}
-
-func TestAFreshFileHasNoStamp(t *testing.T) {
-	w := testworld.New(t)
-	files := loader.MapFiles{Paths: []string{w.Path("a")}}
-	for fresh := false; !fresh; {
-		start := time.Now()
-		w.Write("a", "1")
-		stamp := loader.StampMap(loader.VBGOREMaps{}, files)
-		if fresh = time.Since(start) < 10*time.Millisecond; fresh && stamp != 0 {
-			t.Error("a second edit in the same tick would go unseen")
-		}
-	}
-	if w.Settle(); loader.StampMap(loader.VBGOREMaps{}, files) == 0 {
-		t.Error("it never settled")
 	}
 }
 
@@ -202,7 +141,7 @@ func FuzzMapFiles(f *testing.F) {
 			}
 		}
 		if m, err := (loader.VBGOREMaps{}).Read(t.Context(), files); err == nil {
-			if _, err := layout.AppendMap(nil, 1, m); err != nil {
+			if _, _, err := layout.AppendMap(nil, 1, "1", m); err != nil {
 				t.Errorf("it was read but cannot be stored: %v", err)
 			}
 		}

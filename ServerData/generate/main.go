@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tempcache/tempcache/internal/stock"
 	"github.com/tempcache/tempcache/internal/worldfile"
-	"github.com/tempcache/tempcache/loader"
 )
 
 func main() {
@@ -27,7 +27,7 @@ func generate(csvDir, outDir string) error {
 	}
 
 	script := []byte("-- The rows of npcs.csv and objects.csv. Made by `go generate`; edit those instead.\nSET NAMES utf8mb4;\n")
-	for _, table := range []string{"npcs", "objects"} {
+	for _, table := range stock.Tables() {
 		text, err := os.ReadFile(filepath.Join(csvDir, table+".csv"))
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func generate(csvDir, outDir string) error {
 		if err != nil {
 			return err
 		}
-		columns := loader.StockColumns(table)
+		columns := stock.Columns(table)
 		script = fmt.Appendf(script, "\n%s;\n\n%s;\n", worldfile.CreateTable(table, columns), worldfile.Insert(table, columns, rows[1:]))
 	}
 	return os.WriteFile(filepath.Join(outDir, "world.sql"), script, 0o666)

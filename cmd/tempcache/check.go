@@ -14,34 +14,38 @@ func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "check",
 		Usage: "find mistakes in the world's content",
-		Description: "Finds exits to a missing map, outside it or onto a blocked tile; spawns of unknown\n" +
-			"NPCs or on blocked tiles; and drops and shops that name unknown objects.\n" +
+		Description: "Finds exits to a missing map, outside it or onto a blocked tile; spawns on blocked\n" +
+			"tiles; and values that break a reference: --ref, or vbGORE's drops, shops and spawns.\n" +
 			"Exits with status 1 if there are any. With --json, each finding is a line.\n\n" +
-			"Example: tempcache check --data ServerData",
+			"Example: tempcache check --ref loot.item=items",
 		Flags: worldFlags(),
 		Action: func(c *cli.Context) error {
-			return withCache(c, 0, func(cache *tempcache.Cache) error { return runCheck(c, cache) })
+			if err := needArguments(c, 0); err != nil {
+				return err
+			}
+			return inspect(c, runCheck)
 		},
 	}
 }
 
-func runCheck(c *cli.Context, cache *tempcache.Cache) error {
+func runCheck(c *cli.Context, s *tempcache.Snapshot) error {
 	var count int
 	var printErr error
-	err := check.Run(c.Context, cache, func(f check.Finding) bool {
+	summary, err := check.Run(c.Context, s, func(f check.Finding) bool {
 		if count++; c.Bool("json") {
 			printErr = printJSON(c, f)
 		} else {
-			_, printErr = fmt.Fprintf(c.App.Writer, "%s: %s\n", f.Where, f.Message)
+			_, printErr = fmt.Fprintln(c.App.Writer, printableLine(f.Where+": "+f.Message))
 		}
 		return printErr == nil
 	})
 	if err = cmp.Or(err, printErr); err != nil {
 		return err
 	}
+	notef(c, "%v", summary)
 	if count > 0 {
 		return fmt.Errorf("found %s", plural(count, "mistake"))
 	}
-	fmt.Fprintln(c.App.ErrWriter, "No mistakes found.")
+	notef(c, "No mistakes found.")
 	return nil
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -11,40 +13,77 @@ import (
 )
 
 func dumpCommand() *cli.Command {
+	where := conditions{}
 	return &cli.Command{
 		Name:      "dump",
-		Usage:     "print all maps, or all of a table, as JSON Lines",
-		ArgsUsage: "maps|npcs|objects|TABLE",
-		Description: "Reads from the blobs, in id order.\n\n" +
-			"Example: tempcache dump objects --offline > objects.jsonl",
-		Flags: worldFlags(),
+		Usage:     "print all maps, or a table's rows, as JSON Lines",
+		ArgsUsage: "maps|TABLE",
+		Description: "Prints in order of key. --where uses the key or an index if one starts with its\n" +
+			"columns, and otherwise reads the whole table.\n\n" +
+			"Example: tempcache dump objects --offline > objects.jsonl\n" +
+			"         tempcache dump loot --where mob=wolf",
+		Flags: worldFlags(&cli.GenericFlag{Name: "where", Value: where, Usage: "keep to the rows with this `COLUMN=VALUE`; repeat it for more columns"}),
 		Action: func(c *cli.Context) error {
-			return withCache(c, 1, func(cache *tempcache.Cache) error { return dump(c, cache) })
+			if err := needArguments(c, 1); err != nil {
+				return err
+			}
+			return inspect(c, func(c *cli.Context, s *tempcache.Snapshot) error { return dump(c, s, where) })
 		},
 	}
 }
 
-func dump(c *cli.Context, cache *tempcache.Cache) error {
-	part, err := findPart(c, cache, c.Args().First())
+// conditions is the --where flags. A slice flag would split a value at its semicolons, and trim it.
+type conditions map[string]string
+
+func (conditions) String() string { return "" }
+
+func (w conditions) Set(text string) error {
+	column, value, ok := strings.Cut(text, "=")
+	if column = strings.ToLower(strings.TrimSpace(column)); !ok || column == "" {
+		return errors.New("want COLUMN=VALUE")
+	} else if _, repeated := w[column]; repeated {
+		return fmt.Errorf("a row has only one value for %s", column)
+	}
+	w[column] = value
+	return nil
+}
+
+func dump(c *cli.Context, s *tempcache.Snapshot, where conditions) error {
+	part, err := findPart(c, s, c.Args().First())
 	if err != nil {
 		return err
+	} else if part == mapsPart && len(where) > 0 {
+		return usagef(c, "--where chooses only a table's rows; `tempcache show map KEY --json` prints one map")
 	}
 	out := bufio.NewWriterSize(c.App.Writer, 64<<10)
 	printLine := func(line []byte) bool {
 		_, _ = out.Write(line) // The writer keeps its first error.
 		return out.WriteByte('\n') == nil && c.Err() == nil
 	}
-	if part == "maps" {
-		err = eachMap(cache, printLine)
+	if part == mapsPart {
+		err = eachMap(s, printLine)
 	} else {
-		err = tempcache.Scan(cache, part, 0, func(_ int, record json.RawMessage) bool { return printLine(record) })
+		err = eachRow(c, s, part, where, printLine)
 	}
 	return cmp.Or(out.Flush(), err, c.Err())
 }
 
-func eachMap(cache *tempcache.Cache, yield func([]byte) bool) error {
-	for _, id := range cache.MapIDs() {
-		m, err := cache.Peek(id)
+func eachRow(c *cli.Context, s *tempcache.Snapshot, table string, where conditions, yield func([]byte) bool) error {
+	for row, err := range s.Rows(c.Context, table, tempcache.Query{Where: where}) {
+		if err != nil || !yield(row.JSON) {
+			return err
+		}
+	}
+	return nil
+}
+
+func eachMap(s *tempcache.Snapshot, yield func([]byte) bool) error {
+	all, err := s.Maps()
+	if err != nil {
+		return err
+	}
+	for _, info := range all {
+		m, err := s.Map(info.ID)
 		if err != nil {
 			return err
 		}

@@ -27,9 +27,14 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		initCommand(),
 		warmCommand(),
+		tablesCommand(),
 		showCommand(),
 		dumpCommand(),
 		checkCommand(),
+		genCommand(),
+		historyCommand(),
+		diffCommand(),
+		rollbackCommand(),
 		verifyCommand(),
 		serveCommand(),
 		cleanCommand(),
@@ -44,9 +49,9 @@ func commands() []*cli.Command {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	app := &cli.App{
 		Name:                 "tempcache",
-		Usage:                "a memory-mapped cache of a game's maps, NPCs and objects",
+		Usage:                "a memory-mapped cache of a game's maps and tables",
 		UsageText:            "tempcache COMMAND [ARGUMENTS] [OPTIONS]",
-		Description:          "To try it:\n\n   tempcache init ServerData\n   tempcache warm\n   tempcache show map 1",
+		Description:          "To try it:\n\n   tempcache init ServerData\n   tempcache warm\n   tempcache show map 1\n\nWith a game's own files:\n\n   tempcache tables --data DIR --table '*'",
 		Version:              buildVersion(),
 		Commands:             commands(),
 		Action:               needCommand,

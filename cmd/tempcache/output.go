@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -38,10 +39,37 @@ func printable(text string) string {
 // printableLine is printable for text that must keep to one line.
 func printableLine(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
 
+func comma(n int) string { return humanize.Comma(int64(n)) }
+
 // plural returns "1 blob" or "1,024 blobs".
 func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return humanize.Comma(int64(n)) + " " + noun
+	return comma(n) + " " + noun
+}
+
+// someOf lists names, and only counts those past the first few.
+func someOf(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return someOf(names[:most-2]) + " and " + comma(len(names)-most+2) + " more"
+	}
+	return printableLine(strings.Join(names, ", "))
+}
+
+// printField prints a name and its lines into a table.
+func printField(out io.Writer, name string, lines ...string) {
+	if len(lines) == 0 {
+		lines = []string{"none"}
+	}
+	for _, line := range lines {
+		fmt.Fprintf(out, "%s\t%s\n", printableLine(name), printableLine(line))
+		name = ""
+	}
+}
+
+// notef tells the person at the terminal something that is no part of the result.
+func notef(c *cli.Context, format string, args ...any) {
+	fmt.Fprintln(c.App.ErrWriter, printable(fmt.Sprintf(format, args...)))
 }

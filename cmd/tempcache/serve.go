@@ -39,7 +39,7 @@ func serveCommand() *cli.Command {
 			text("map-idle", tempcache.DefaultMapIdle.String(), "evict a map that is unused for this `TIME`, or never"),
 			text("record-idle", tempcache.DefaultRecordIdle.String(), "evict a record that is unused for this `TIME`, or never"),
 			text("preload", "", "keep the maps with these `IDS` loaded, as in 1,2, or none (default: StartPos and ResPos in Server.ini)"),
-			&cli.BoolFlag{Name: "watch", Usage: "reload map and CSV files when they are saved", EnvVars: envVars("watch"), DisableDefaultText: true},
+			&cli.BoolFlag{Name: "watch", Usage: "reload maps and tables when their files are saved", EnvVars: envVars("watch"), DisableDefaultText: true},
 		),
 		Action: serve,
 	}

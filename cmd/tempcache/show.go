@@ -1,163 +1,88 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"image/png"
-	"io"
-	"maps"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/tempcache/tempcache"
-	"github.com/tempcache/tempcache/internal/picture"
-	"github.com/tempcache/tempcache/layout"
 )
 
 func showCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "show",
-		Usage:     "print one map or record, or draw a map",
-		ArgsUsage: "map|npc|object|TABLE ID",
-		Description: "Example: tempcache show npc 7\n" +
+		Usage:     "print one row or map, or draw a map",
+		ArgsUsage: "map|TABLE KEY...",
+		Description: "A row takes a value for each column of its table's key or, without a key, its\n" +
+			"number from 1. A map takes its key or its id. A table's name may be singular.\n\n" +
+			"Example: tempcache show npc 7\n" +
+			"         tempcache show loot wolf 2\n" +
 			"         tempcache show map 3 --png whisperwood.png",
-		Flags:  worldFlags(&cli.StringFlag{Name: "png", Usage: "draw the map into `FILE`"}),
-		Action: show,
+		Flags: worldFlags(&cli.StringFlag{Name: "png", Usage: "draw the map into `FILE`"}),
+		Action: func(c *cli.Context) error {
+			if c.NArg() < 2 {
+				return needArguments(c, 2)
+			}
+			return inspect(c, show)
+		},
 	}
 }
 
-func show(c *cli.Context) error {
-	if err := needArguments(c, 2); err != nil {
+func show(c *cli.Context, s *tempcache.Snapshot) error {
+	part, err := findPart(c, s, c.Args().First())
+	switch {
+	case err != nil:
 		return err
+	case part == mapsPart:
+		return showMap(c, s)
+	case c.IsSet("png"):
+		return usagef(c, "--png draws only maps")
 	}
-	id, err := strconv.ParseUint(c.Args().Get(1), 10, 31)
-	if err != nil {
-		return usagef(c, "%s is not an id, which is a whole number from 0 to %d", quoteArgument(c.Args().Get(1)), layout.MaxID)
-	}
-	return withCache(c, 2, func(cache *tempcache.Cache) error {
-		part, err := findPart(c, cache, c.Args().First())
-		switch {
-		case err != nil:
-			return err
-		case part == "maps":
-			return showMap(c, cache, int(id))
-		case c.IsSet("png"):
-			return usagef(c, "--png draws only maps")
-		}
-		return showRecord(c, cache, part, int(id))
-	})
+	return showRow(c, s, part, c.Args().Tail())
 }
 
-func showMap(c *cli.Context, cache *tempcache.Cache, id int) error {
-	m, err := cache.Peek(id)
+func showRow(c *cli.Context, s *tempcache.Snapshot, table string, values []string) error {
+	info, err := s.Table(table)
 	if err != nil {
 		return err
 	}
-	if c.IsSet("png") {
-		if err := writePNG(c.String("png"), m); err != nil {
-			return err
-		}
+	key, err := info.ParseKey(values...)
+	if err != nil {
+		return usagef(c, "%w%s", err, adviseOnKey(info, values))
 	}
-	if c.Bool("json") {
-		return printJSON(c, m)
-	}
-
-	out, info := newTable(c), m.Info()
-	fmt.Fprintf(out, "id\t%d\nname\t%s\nversion\t%d\nsize\t%dx%d\nweather\t%d\nmusic\t%d\n",
-		info.ID, printableLine(info.Name), info.Version, info.Width, info.Height, m.Weather(), m.Music())
-	var exits, spawns, mailboxes []string
-	for e := range m.Exits() {
-		exits = append(exits, fmt.Sprintf("%d,%d to map %d at %d,%d", e.X, e.Y, e.Map, e.ToX, e.ToY))
-	}
-	for s := range m.Spawns() {
-		spawns = append(spawns, fmt.Sprintf("%d,%d npc %d", s.X, s.Y, s.NPC))
-	}
-	for x, y := range m.Mailboxes() {
-		mailboxes = append(mailboxes, fmt.Sprintf("%d,%d", x, y))
-	}
-	printField(out, "exits", exits)
-	printField(out, "spawns", spawns)
-	printField(out, "mailboxes", mailboxes)
-	for _, name := range slices.Sorted(maps.Keys(m.Properties())) {
-		printField(out, name, []string{m.Property(name)})
-	}
-	if layers := m.LayerNames(); len(layers) > 0 {
-		printField(out, "layers", layers)
-	}
-	return out.Flush()
-}
-
-func writePNG(path string, m *tempcache.Map) error {
-	sheet, err := picture.Sheet(m)
+	rows, err := tempcache.BindKey[tempcache.Key, json.RawMessage](s, table)
 	if err != nil {
 		return err
 	}
-	var file bytes.Buffer
-	if err := png.Encode(&file, sheet); err != nil {
-		return err
-	}
-	return os.WriteFile(path, file.Bytes(), 0o666)
-}
-
-func showRecord(c *cli.Context, cache *tempcache.Cache, name string, id int) error {
-	table, err := tempcache.Bind[json.RawMessage](cache, name)
-	if err != nil {
-		return err
-	}
-	record, err := table.Get(id)
+	row, err := rows.Get(key)
 	if err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return printJSON(c, record)
+		return printJSON(c, row)
 	}
 
-	var values map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(record))
-	decoder.UseNumber()
-	if err := decoder.Decode(&values); err != nil {
-		return err
+	if len(info.Key) == 0 {
+		notef(c, "%s has no key, so this is its row number %v.", table, key)
 	}
 	out := newTable(c)
-	for _, info := range cache.Tables() {
-		if info.Name == name {
-			for _, column := range info.Columns {
-				printField(out, column.Name, linesOf(column, values[column.Name]))
-			}
-		}
+	for _, column := range children(row) {
+		printField(out, column.name, linesOf(column.value)...)
 	}
 	return out.Flush()
 }
 
-// linesOf spells a column's value, with a line for each of a list's tuples.
-func linesOf(column tempcache.Column, value any) (lines []string) {
-	switch value := value.(type) {
-	case nil:
-		return []string{"NULL"}
-	case []any:
-		for _, tuple := range value {
-			var fields []string
-			for _, field := range column.Fields {
-				fields = append(fields, fmt.Sprint(field.Name, " ", tuple.(map[string]any)[field.Name]))
-			}
-			lines = append(lines, strings.Join(fields, ", "))
+// adviseOnKey names the command that finds rows by something other than their whole key.
+func adviseOnKey(t tempcache.TableInfo, values []string) string {
+	where := " --where COLUMN=VALUE"
+	if len(values) < len(t.Key) {
+		where = ""
+		for _, column := range t.Key[:len(values)] {
+			where += " --where " + column + "=VALUE"
 		}
-		return lines
+	} else if len(t.Key) > 0 && len(values) > len(t.Key) {
+		return "\nPut a value that has spaces in quotes."
 	}
-	return strings.Split(strings.ReplaceAll(fmt.Sprint(value), "\r\n", "\n"), "\n")
-}
-
-func printField(out io.Writer, name string, lines []string) {
-	if len(lines) == 0 {
-		lines = []string{"none"}
-	}
-	for _, line := range lines {
-		fmt.Fprintf(out, "%s\t%s\n", printableLine(name), printableLine(line))
-		name = ""
-	}
+	return fmt.Sprintf("\nTo find rows by other values: tempcache dump %s%s", t.Name, where)
 }

@@ -77,7 +77,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 		switch {
 		case arg == "--":
 			arguments, i = append(arguments, args[i+1:]...), len(args)
-		case len(arg) > 1 && arg[0] == '-' && (arg[1] < '0' || arg[1] > '9'):
+		case isFlag(arg):
 			flags = append(flags, arg)
 			if takesValue(app.Commands, strings.TrimLeft(arg, "-")) {
 				if i++; i == len(args) {
@@ -98,6 +98,11 @@ func flagsFirst(app *cli.App, args []string) []string {
 		return append(path, "--help")
 	}
 	return slices.Concat(path, flags, []string{"--"}, arguments)
+}
+
+// isFlag takes a negative number for an argument.
+func isFlag(arg string) bool {
+	return len(arg) > 1 && arg[0] == '-' && !strings.ContainsAny(arg[1:2], "0123456789.")
 }
 
 // takesValue looks in all commands, which agree about each flag's name.

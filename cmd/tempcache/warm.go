@@ -1,15 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"github.com/tempcache/tempcache"
 )
@@ -18,11 +18,10 @@ func warmCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "warm",
 		Usage: "build or refresh the cache",
-		Description: "Reads what has changed, and says what was built, kept and removed.\n\n" +
-			"Example: tempcache warm --mysql 'game:secret@tcp(127.0.0.1:3306)/world'",
-		Flags: worldFlags(&cli.BoolFlag{
-			Name: "force", Usage: "read everything again, and drop what no longer has a source", DisableDefaultText: true,
-		}),
+		Description: "Reads what has changed and, if all of it is sound, publishes it as a new generation.\n" +
+			"Says what was built, kept and removed.\n\n" +
+			"Example: tempcache warm --mysql 'game:secret@tcp(127.0.0.1:3306)/world' --table '*' --skip 'account*'",
+		Flags:  worldFlags(&cli.BoolFlag{Name: "force", Usage: "read everything again", DisableDefaultText: true}),
 		Action: warm,
 	}
 }
@@ -48,52 +47,56 @@ func warm(c *cli.Context) error {
 
 	out := newTable(c)
 	fmt.Fprintln(out, "\tcount\tread\tblobs built\tkept\tfrom")
-	for _, p := range report.Parts {
+	for _, p := range shorten(report.Parts) {
 		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", p.Name, comma(p.Count), comma(p.Read), comma(p.Built), comma(p.Kept), printableLine(p.Source))
 	}
-	for _, name := range report.Dropped {
-		fmt.Fprintf(out, "Dropped %s, whose source is gone.\n", name)
+	for _, p := range report.Parts {
+		printWalls(out, p.Walls)
 	}
-	fmt.Fprintf(out, "Generation %d is ready after %v; removed %s.\n",
-		report.Generation, time.Since(start).Round(100*time.Microsecond), plural(report.Removed, "old blob"))
+	if len(report.Dropped) > 0 {
+		fmt.Fprintf(out, "Dropped %s, which the world no longer has.\n", someOf(report.Dropped))
+	}
+	if report.Stale != "" || cfg.Offline {
+		fmt.Fprintf(out, "Generation %d stays as it is.\n", report.Generation)
+	} else {
+		fmt.Fprintf(out, "Generation %d is ready after %v; removed %s.\n",
+			report.Generation, time.Since(start).Round(100*time.Microsecond), plural(report.Removed, "old blob"))
+	}
 	return out.Flush()
 }
 
-func comma(n int) string { return humanize.Comma(int64(n)) }
-
-// A progress is a bar for the part that is being worked on. It draws only on a terminal.
-type progress struct {
-	terminal io.Writer
-	part     string
-	bar      *progressbar.ProgressBar
-}
-
-func newProgress(w io.Writer) *progress {
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		return &progress{terminal: w}
+// shorten keeps the parts to a screenful: the maps, the tables for which most was built, and the sum of the rest.
+func shorten(parts []tempcache.Part) []tempcache.Part {
+	const screenful, listed = 30, 15
+	if len(parts) <= screenful {
+		return parts
 	}
-	return &progress{}
-}
+	ranked := slices.Clone(parts)
+	slices.SortStableFunc(ranked, func(a, b tempcache.Part) int { return cmp.Or(b.Built-a.Built, b.Count-a.Count) })
 
-func (p *progress) show(part string, done, total int) {
-	if p.terminal == nil {
-		return
-	}
-	if part != p.part {
-		p.clear()
-		if total == 0 {
-			total = -1 // a spinner
+	var short []tempcache.Part
+	rest := tempcache.Part{Source: "(--json lists each)"}
+	for _, p := range parts {
+		if p.Name == mapsPart || p.Built > 0 && slices.ContainsFunc(ranked[:listed], func(top tempcache.Part) bool { return top.Name == p.Name }) {
+			short = append(short, p)
+		} else {
+			rest.Count, rest.Read, rest.Built, rest.Kept = rest.Count+p.Count, rest.Read+p.Read, rest.Built+p.Built, rest.Kept+p.Kept
 		}
-		p.part, p.bar = part, progressbar.NewOptions(total,
-			progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(part),
-			progressbar.OptionShowCount(), progressbar.OptionThrottle(50*time.Millisecond),
-			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSpinnerType(14), progressbar.OptionClearOnFinish())
 	}
-	_ = p.bar.Set(done) // A terminal that cannot be written to is no reason to stop.
+	if rest.Name = plural(len(parts)-len(short), "table"); slices.ContainsFunc(short, func(p tempcache.Part) bool { return p.Name != mapsPart }) {
+		rest.Name = plural(len(parts)-len(short), "other table")
+	}
+	return append(short, rest)
 }
 
-func (p *progress) clear() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
+// printWalls says what was taken for walls on how many maps, the commonest first.
+func printWalls(out io.Writer, walls map[string]int) {
+	reasons := slices.SortedFunc(maps.Keys(walls), func(a, b string) int { return cmp.Or(walls[b]-walls[a], cmp.Compare(a, b)) })
+	for _, reason := range reasons {
+		if count := plural(walls[reason], "map"); strings.HasPrefix(reason, "nothing") {
+			fmt.Fprintf(out, "No walls on %s: there is %s. --blocked names the layer or class.\n", count, printableLine(reason))
+		} else {
+			fmt.Fprintf(out, "Walls on %s: %s.\n", count, printableLine(reason))
+		}
 	}
 }

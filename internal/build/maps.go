@@ -5,114 +5,177 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/tempcache/tempcache/blob"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/stamp"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
 )
 
 func (d *Draft) buildMaps(ctx context.Context) error {
-	old := &d.base.Maps
-	if !d.wants(MapsPart) && !slices.ContainsFunc(old.Entries, func(e MapEntry) bool { return !d.builder.Has(e.Ref) }) {
-		d.Catalog.Maps = *old
+	source := d.world.Maps
+	was, had := d.base.Part(catalog.MapsPart)
+	if d.carry(catalog.MapsPart, source.Kind) {
 		return nil
 	}
-
-	list, err := d.listMaps(ctx)
+	list, err := ListMaps(ctx, source.Source)
 	switch {
 	case err != nil:
 		return err
-	case len(list) == 0 && len(old.Entries) == 0:
-		return nil
+	case len(list) == 0 && had:
+		return d.lost(was, "there are none now")
 	case len(list) == 0:
-		return d.lost(MapsPart, old.Source, "there are none now")
-	case len(old.Entries) > 0:
-		if err := d.checkMove(MapsPart, old.Source, d.world.MapKind); err != nil {
-			return err
+		return nil
+	}
+	if err := d.checkMove(was, source.Kind, false); err != nil {
+		return err
+	}
+
+	old, err := d.base.Maps()
+	if err != nil {
+		old, _ = (*catalog.Catalog)(nil).Maps() // They are all read again.
+	} else if d.request.Damaged != nil {
+		list = asIn(old, list)
+	}
+	b := &mapBuilder{Draft: d, old: old, done: Part{Source: source.Origin}}
+	entries, err := b.refresh(ctx, list)
+	if err != nil {
+		return err
+	}
+
+	about := catalog.Maps{Start: d.world.StartMaps}
+	for i, e := range entries {
+		if e.Note == nil {
+			about.Unbuilt = append(about.Unbuilt, list[i].ID)
 		}
 	}
-
-	// Other servers' maps stay as they are, so that servers can share a cache.
-	var others []MapEntry
-	if d.Served != nil {
-		others = slices.DeleteFunc(slices.Clone(old.Entries), func(e MapEntry) bool {
-			return d.Served.Has(int(e.Ref.ID)) || !d.builder.Has(e.Ref)
-		})
-		list = slices.DeleteFunc(list, func(m loader.MapFiles) bool {
-			e, known := old.Find(m.ID)
-			return !d.Served.Has(m.ID) && (!known || d.builder.Has(e.Ref))
-		})
-	}
-	entries, err := d.refreshMaps(ctx, list)
-	if len(others) > 0 {
-		entries = append(entries, others...)
-		slices.SortFunc(entries, func(a, b MapEntry) int { return cmp.Compare(a.Ref.ID, b.Ref.ID) })
-	}
-	d.Catalog.Maps = Maps{Source: d.world.MapKind, Start: d.world.StartMaps, Entries: entries}
-	return err
-}
-
-// listMaps returns the source's maps in id order.
-func (d *Draft) listMaps(ctx context.Context) ([]loader.MapFiles, error) {
-	if d.world.Maps == nil {
-		return nil, nil
-	}
-	list, err := d.world.Maps.List(ctx)
-	if err != nil && !isProblems(err) {
-		err = loader.Unavailable("listing the maps: %w", err)
+	entries = slices.DeleteFunc(entries, func(e catalog.Map) bool { return e.Note == nil })
+	file, err := catalog.NewMapList(about, entries)
+	if err == nil {
+		_, err = d.builder.Put(file)
 	}
 	if err != nil {
+		return err
+	}
+	d.add(catalog.Part{Name: catalog.MapsPart, List: file.Ref, Size: len(file.Bytes()), Count: len(entries), Kind: source.Kind}, b.done)
+	if file.Ref != was.List {
+		d.guardMaps(old, list)
+	}
+	return nil
+}
+
+// ListMaps returns a source's maps in order of id, each with a key. A nil source has none.
+func ListMaps(ctx context.Context, source loader.MapSource) ([]loader.MapFiles, error) {
+	if source == nil {
+		return nil, nil
+	}
+	var list []loader.MapFiles
+	err := recovering(func() (err error) {
+		list, err = source.List(ctx)
+		return err
+	})
+	if _, isProblems := errors.AsType[loader.Problems](err); isProblems {
 		return nil, err
+	} else if err != nil {
+		return nil, loader.Unavailable("listing the maps: %w", err)
 	}
 	list = slices.Clone(list)
-	slices.SortFunc(list, func(a, b loader.MapFiles) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(list, func(a, b loader.MapFiles) int { return cmp.Or(cmp.Compare(a.ID, b.ID), strings.Compare(a.Key, b.Key)) })
 
 	var problems loader.Problems
-	for i, m := range list {
-		if m.ID < 0 || m.ID > layout.MaxID {
-			problems.Add(fmt.Errorf("map %d: the limit for an id is 0 to %d", m.ID, layout.MaxID))
-		} else if i > 0 && m.ID == list[i-1].ID {
-			problems.Add(fmt.Errorf("map %d is listed twice", m.ID))
+	keys := make(map[string]int, len(list))
+	for i := range list {
+		m := &list[i]
+		if m.Key == "" {
+			m.Key = strconv.Itoa(m.ID)
 		}
+		switch other, taken := keys[m.Key]; {
+		case m.ID < 0 || m.ID > layout.MaxID:
+			problems.Add(fmt.Errorf("map %d: the limit for an id is 0 to %d", m.ID, layout.MaxID))
+		case len(m.Key) > layout.MaxKeySize || strings.Contains(m.Key, "\x00"):
+			problems.Add(fmt.Errorf("map %d: a key is text of at most %d bytes", m.ID, layout.MaxKeySize))
+		case i > 0 && m.ID == list[i-1].ID && m.Key == list[i-1].Key:
+			problems.Add(fmt.Errorf("map %s is listed twice%s", m.Key, inFiles(list[i-1], *m)))
+		case i > 0 && m.ID == list[i-1].ID:
+			problems.Add(fmt.Errorf("maps %s and %s both have the id %d%s; give one of them another", list[i-1].Key, m.Key, m.ID, inFiles(list[i-1], *m)))
+		case taken:
+			problems.Add(fmt.Errorf("maps %d and %d both have the key %q", other, m.ID, m.Key))
+		}
+		keys[m.Key] = m.ID
 	}
 	return list, problems.Err()
 }
 
+func inFiles(a, b loader.MapFiles) string {
+	if len(a.Paths) == 0 || len(b.Paths) == 0 {
+		return ""
+	}
+	return " (" + a.Paths[0] + " and " + b.Paths[0] + ")"
+}
+
+// asIn returns the maps of old, with their files if list still has them. A repair adds and removes none.
+func asIn(old *catalog.Maps, list []loader.MapFiles) (kept []loader.MapFiles) {
+	for _, id := range old.Unbuilt {
+		kept = append(kept, loader.MapFiles{ID: id})
+	}
+	for e := range old.All() {
+		m := loader.MapFiles{ID: e.ID()}
+		if i, ok := findMap(list, e.ID()); ok {
+			m = list[i]
+		}
+		kept = append(kept, m)
+	}
+	slices.SortFunc(kept, func(a, b loader.MapFiles) int { return cmp.Compare(a.ID, b.ID) })
+	return kept
+}
+
+func findMap(list []loader.MapFiles, id int) (int, bool) {
+	return slices.BinarySearchFunc(list, id, func(m loader.MapFiles, id int) int { return cmp.Compare(m.ID, id) })
+}
+
+// MapFiles returns what a map's stamp is made of.
+func MapFiles(source loader.MapSource, m loader.MapFiles) stamp.Files {
+	return stamp.Files{Settings: source.Version() + "\x00" + m.Key + "\x00" + m.Revision, Paths: m.Paths}
+}
+
+// A mapBuilder makes the entries of the maps' list.
+type mapBuilder struct {
+	*Draft
+	old *catalog.Maps
+
+	counting sync.Mutex // guards the rest
+	done     Part
+	finished int
+	mistakes loader.Problems
+}
+
 var errEnoughProblems = errors.New("enough problems")
 
-// refreshMaps returns an entry for each map, and reads those that have changed.
-func (d *Draft) refreshMaps(ctx context.Context, list []loader.MapFiles) ([]MapEntry, error) {
-	entries, mistakes := make([]MapEntry, len(list)), make([]error, len(list))
-	part := Part{Name: MapsPart, Source: d.world.MapOrigin, Count: len(list)}
-	var mu sync.Mutex // guards part, done and found
-	var done int
-	var found loader.Problems
-
+// refresh returns an entry for each map, which is zero if the map is left to another server.
+func (b *mapBuilder) refresh(ctx context.Context, list []loader.MapFiles) ([]catalog.Map, error) {
+	entries, mistakes := make([]catalog.Map, len(list)), make([]error, len(list))
 	err := inParallel(ctx, len(list), func(i int) (err error) {
-		var read, written bool
-		if e, ok := d.base.Maps.Find(list[i].ID); ok && loader.StampMap(d.world.Maps, list[i]).Matches(mapStamp(e)) && d.builder.Has(e.Ref) {
-			entries[i] = e
-		} else {
-			var file blob.File
-			if file, entries[i], mistakes[i] = d.readMap(ctx, list[i]); mistakes[i] == nil {
-				read = true
-				written, err = d.builder.Put(file)
-			}
+		var file blob.File
+		var written bool
+		if entries[i], file, mistakes[i] = b.entry(ctx, list[i]); file.Bytes() != nil {
+			written, err = b.builder.Put(file)
 		}
 
-		mu.Lock()
-		defer mu.Unlock()
-		if mistakes[i] != nil && !found.Add(mistakes[i]) {
+		b.counting.Lock()
+		defer b.counting.Unlock()
+		if mistakes[i] != nil && !b.mistakes.Add(mistakes[i]) {
 			return errEnoughProblems
 		}
-		if read {
-			part.Read++
-		}
-		d.countBlob(&part, written)
-		done++
-		d.progress(MapsPart, done, len(list))
+		b.count(entries[i], file.Bytes() != nil, written)
+		b.finished++
+		b.progress(catalog.MapsPart, b.finished, len(list))
 		return err
 	})
 	if err = cmp.Or(ctx.Err(), err); err != nil && !errors.Is(err, errEnoughProblems) {
@@ -125,26 +188,116 @@ func (d *Draft) refreshMaps(ctx context.Context, list []loader.MapFiles) ([]MapE
 			inOrder.Add(mistake)
 		}
 	}
-	d.Parts = append(d.Parts, part)
 	return entries, inOrder.Err()
 }
 
-func (d *Draft) readMap(ctx context.Context, m loader.MapFiles) (file blob.File, entry MapEntry, err error) {
-	data, stamp, err := loader.ReadMap(ctx, d.world.Maps, m)
-	if err == nil {
-		file, err = blob.NewFile(loader.MapPrefix, m.ID, func(b []byte) ([]byte, error) { return layout.AppendMap(b, m.ID, data) })
+func (b *mapBuilder) count(e catalog.Map, read, written bool) {
+	if e.Note == nil || !b.Served.Has(e.ID()) {
+		return
 	}
-	if err != nil {
-		return file, entry, fmt.Errorf("map %d: %w", m.ID, err)
+	if b.countBlob(&b.done, written); read {
+		b.done.Read++
 	}
-	return file, newMapEntry(file.Ref, stamp, data), nil
+	if walls := e.Walls(); walls != "" {
+		if b.done.Walls == nil {
+			b.done.Walls = map[string]int{}
+		}
+		b.done.Walls[walls]++
+	}
 }
 
-// countBlob counts one that Force has made again as built, even if the file was right.
-func (d *Draft) countBlob(part *Part, written bool) {
-	if written || d.request.Force {
-		part.Built++
-	} else {
-		part.Kept++
+// entry returns a map's entry, and its blob if it has been read.
+func (b *mapBuilder) entry(ctx context.Context, m loader.MapFiles) (catalog.Map, blob.File, error) {
+	old, had := b.old.Find(m.ID)
+	sound := had && b.builder.Has(old.Ref)
+	damaged := b.request.Damaged
+	switch {
+	case !b.Served.Has(m.ID) && had && b.builder.Exists(old.Ref) && !b.request.Verify: // Servers can share a cache.
+		return old, blob.File{}, nil
+	case sound && (damaged != nil || !b.Served.Has(m.ID)):
+		return old, blob.File{}, nil
+	case !had && (damaged != nil && m.Key == "" || !b.Served.Has(m.ID)):
+		return catalog.Map{}, blob.File{}, nil
+	case sound:
+		state, _ := MapFiles(b.world.Maps.Source, m).State() // Reading reports the error.
+		if b.stamps.knows(mapSubject(m.ID), gave(state.Stamp(), old.Ref)) {
+			b.stamps.keep(mapSubject(m.ID))
+			return old, blob.File{}, nil
+		}
 	}
+
+	e, file, err := b.read(ctx, m)
+	if !b.Served.Has(m.ID) && damaged == nil && err != nil {
+		return catalog.Map{}, blob.File{}, nil // That is for its own server to report.
+	} else if damaged != nil && had && old.Ref != *damaged && old.Ref != e.Ref {
+		return old, blob.File{}, nil // Its edits come in only once somebody needs it.
+	} else if err != nil {
+		return e, file, fmt.Errorf("map %s: %w", cmp.Or(m.Key, strconv.Itoa(m.ID)), err)
+	}
+	return e, file, nil
+}
+
+func (b *mapBuilder) read(ctx context.Context, m loader.MapFiles) (e catalog.Map, file blob.File, err error) {
+	if m.Key == "" {
+		return e, file, loader.Unavailable("its source has gone")
+	}
+	source := b.world.Maps.Source
+	var data *layout.MapData
+	state, err := MapFiles(source, m).ReadSteady(ctx, func() error {
+		return recovering(func() (err error) {
+			if data, err = source.Read(ctx, m); data == nil && err == nil {
+				err = errors.New("its reader returned no map")
+			}
+			return err
+		})
+	})
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) && missing.Op == "stat" {
+		err = fmt.Errorf("%s is missing", missing.Path)
+	}
+	if err == nil {
+		file, err = blob.NewFile(catalog.MapPrefix, m.ID, func(dst []byte) ([]byte, int, error) { return layout.AppendMap(dst, m.ID, m.Key, data) })
+	}
+	if err != nil {
+		return e, file, err
+	}
+	b.stamps.note(mapSubject(m.ID), gave(state.Stamp(), file.Ref))
+	return catalog.NewMap(file, m.Key, data), file, nil
+}
+
+// guardMaps looks for maps that have gone.
+func (d *Draft) guardMaps(old *catalog.Maps, list []loader.MapFiles) {
+	l := loss{part: catalog.MapsPart, noun: "map"}
+	for e := range old.All() {
+		if !d.Served.Has(e.ID()) {
+			continue
+		}
+		l.of++
+		if _, ok := findMap(list, e.ID()); !ok {
+			l.add(e.Info().Key)
+		}
+	}
+	if l.count == 0 {
+		return
+	}
+	var folders []string // A file that arrives changes its folder.
+	for _, m := range list {
+		for _, path := range m.Paths {
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	slices.Sort(folders)
+	files := stamp.Files{Paths: slices.Compact(folders)}
+	state, _ := files.State()
+	d.guard(l, restOfFiles(files, state), l.count > smallLoss)
+}
+
+// recovering turns a panic into an error. A game's reader indexes into files that
+// may be damaged, on a goroutine where the game cannot recover for itself.
+func recovering(read func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("its reader failed: %v", r)
+		}
+	}()
+	return read()
 }

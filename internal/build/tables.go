@@ -1,153 +1,193 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tempcache/tempcache/blob"
-	"github.com/tempcache/tempcache/layout"
+	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/settings"
+	"github.com/tempcache/tempcache/internal/stamp"
 	"github.com/tempcache/tempcache/loader"
 )
 
+// ErrNoSuchPart means that a request has named a part which the world does not have.
+var ErrNoSuchPart = fmt.Errorf("%w; it is neither %q nor a table", catalog.ErrNotFound, catalog.MapsPart)
+
+// buildTables returns only what keeps it from looking at them all. It notes each table's own error.
 func (d *Draft) buildTables(ctx context.Context) error {
-	specs, err := d.chooseTables()
-	if err != nil || len(specs) == 0 {
-		return err
-	}
-	source, err := d.world.OpenTables(ctx)
+	db, err := d.connect(ctx)
 	if err != nil {
 		return err
+	} else if db != nil {
+		defer db.Close()
 	}
-	defer source.Close()
-
-	var errs []error
-	for _, spec := range specs {
-		err := d.buildTable(ctx, source, spec)
-		if errs = append(errs, err); err != nil && !isProblems(err) {
-			break
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
+	if d.tables, err = d.world.Tables(ctx, db); err != nil {
 		return err
 	}
-	if len(d.Catalog.Tables) == 0 && len(d.Dropped) == 0 && d.world.TableKind() == loader.FromMySQL {
-		return loader.Unavailable("%s does not exist, nor any other table of this world; is it the right database?", source.Describe(specs[0]))
-	}
-	slices.SortFunc(d.Catalog.Tables, func(a, b *Table) int { return strings.Compare(a.Name, b.Name) })
-	return nil
-}
+	inFiles, others := d.chooseTables(db)
 
-// chooseTables carries over the tables that this build leaves alone, and returns the others.
-func (d *Draft) chooseTables() ([]loader.TableSpec, error) {
-	for _, old := range d.base.Tables {
-		given := slices.ContainsFunc(d.world.Tables, func(spec loader.TableSpec) bool { return spec.Name == old.Name })
-		if !d.wants(old.Name) && d.hasPages(old) {
-			d.Catalog.Tables = append(d.Catalog.Tables, old)
-		} else if !given {
-			hint := fmt.Sprintf("the table is not given now (--table %s:%c, or Table= under [TEMPCACHE] in Server.ini)", old.Name, old.Prefix)
-			if err := d.lost(old.Name, old.Source, hint); err != nil {
-				return nil, err
-			}
+	var frozen []string
+	for _, t := range others {
+		if t.InDatabase {
+			frozen = append(frozen, t.From)
 		}
 	}
-	specs := slices.DeleteFunc(slices.Clone(d.world.Tables), func(spec loader.TableSpec) bool {
-		return d.Catalog.Table(spec.Name) != nil || !d.wants(spec.Name) && d.base.Table(spec.Name) == nil
-	})
-	for _, spec := range specs {
-		if other := d.Catalog.PartOf(blob.Ref{Prefix: spec.Prefix}); other != MapsPart {
-			return nil, fmt.Errorf("tables %s and %s both have the prefix %c; reload everything", other, spec.Name, spec.Prefix)
-		}
-	}
-	return specs, nil
-}
-
-func (d *Draft) hasPages(t *Table) bool {
-	return !slices.ContainsFunc(t.Pages, func(ref blob.Ref) bool { return !d.builder.Has(ref) })
-}
-
-func (d *Draft) buildTable(ctx context.Context, source loader.TableSource, spec loader.TableSpec) error {
-	old, kind := d.base.Table(spec.Name), d.world.TableKind()
-	table, err := source.Find(spec)
-	switch {
-	case err != nil:
-		return err
-	case table == nil && !spec.Optional():
-		return loader.Unavailable("table %s: %s does not exist", spec.Name, source.Describe(spec))
-	case table == nil && old == nil:
-		return nil
-	case table == nil && old.Source == loader.FromMySQL && kind == loader.FromCSV:
-		return d.lost(spec.Name, old.Source, "no database is given now (--mysql, or [MYSQL] in Server.ini)")
-	case table == nil:
-		return d.lost(spec.Name, old.Source, source.Describe(spec)+" does not exist")
-	case old != nil:
-		if err := d.checkMove(spec.Name, old.Source, kind); err != nil {
+	if len(frozen) > 0 {
+		if err := db.Freeze(ctx, frozen); err != nil {
 			return err
 		}
 	}
 
-	w := &tableWriter{draft: d, part: Part{Name: spec.Name, Source: table.Origin()}}
-	w.table = &Table{Name: spec.Name, Prefix: spec.Prefix, Source: kind, PageRecords: cmp.Or(d.world.RecordsPerFile, blob.DefaultPageRecords)}
-	if old != nil && !d.request.Force && old.Prefix == spec.Prefix && old.PageRecords == w.table.PageRecords &&
-		table.Stamp().Matches(old.Stamp) && d.hasPages(old) {
-		w.table, w.part.Kept = old, len(old.Pages)
-	} else if err := w.read(ctx, table); err != nil {
-		return err
+	var files sync.WaitGroup
+	defer files.Wait()
+	files.Go(func() {
+		_ = inParallel(ctx, len(inFiles), func(i int) error { // Only ctx can fail it, and the caller asks that.
+			d.fail(inFiles[i].Name, d.buildTable(ctx, inFiles[i]))
+			return nil
+		})
+	})
+	for _, t := range others {
+		err := d.buildTable(ctx, t)
+		if d.fail(t.Name, err); ctx.Err() != nil || errors.Is(err, loader.ErrUnavailable) && t.InDatabase && !errors.Is(err, ErrRemoval) {
+			return nil // The other tables would only say the same.
+		}
 	}
-	w.part.Count = w.table.Records
-	d.Catalog.Tables, d.Parts = append(d.Catalog.Tables, w.table), append(d.Parts, w.part)
+	if len(frozen) > 0 {
+		return db.Thaw(ctx)
+	}
 	return nil
 }
 
-// A tableWriter is the loader.Sink that makes pages.
-type tableWriter struct {
-	draft   *Draft
-	table   *Table
-	part    Part
-	pager   *blob.Pager
-	written map[blob.Ref]bool // by this build, also before a restart
+// connect returns nil unless the build may need a database.
+func (d *Draft) connect(ctx context.Context) (loader.Database, error) {
+	if !d.world.HasDatabase() {
+		return nil, nil
+	}
+	if d.request.Only != nil {
+		local, err := d.world.Tables(ctx, nil)
+		if err != nil || !slices.ContainsFunc(d.request.Only, func(name string) bool {
+			was, had := d.base.Part(name)
+			return name != catalog.MapsPart && findTable(local, name) == nil && (!had && !d.request.Lenient || was.Database)
+		}) {
+			return nil, err
+		}
+	}
+	return d.world.Connect(ctx)
 }
 
-func (w *tableWriter) read(ctx context.Context, from loader.Table) error {
-	w.written = map[blob.Ref]bool{}
-	summary, err := from.Read(ctx, w)
+func findTable(tables []settings.Table, name string) *settings.Table {
+	i, found := slices.BinarySearchFunc(tables, name, func(t settings.Table, name string) int { return strings.Compare(t.Name, name) })
+	if !found {
+		return nil
+	}
+	return &tables[i]
+}
+
+// chooseTables deals with the tables that are not to be read, and returns the others.
+func (d *Draft) chooseTables(db loader.Database) (inFiles, others []settings.Table) {
+	var gone []catalog.Part
+	for was := range d.base.Parts() {
+		if was.Name != catalog.MapsPart && findTable(d.tables, was.Name) == nil && !d.carry(was.Name, "") {
+			gone = append(gone, was)
+		}
+	}
+	d.loseTables(gone, db)
+
+	for _, t := range d.tables {
+		was, _ := d.base.Part(t.Name)
+		switch {
+		case d.carry(t.Name, t.Kind):
+		case t.Err != nil:
+			d.fail(t.Name, t.Err)
+		case d.checkMove(was, t.Kind, t.InDatabase) != nil:
+			d.fail(t.Name, d.checkMove(was, t.Kind, t.InDatabase))
+		case len(t.Paths) > 0 && !t.InDatabase:
+			inFiles = append(inFiles, t)
+		default:
+			others = append(others, t)
+		}
+	}
+	for _, name := range d.request.Only {
+		if _, had := d.base.Part(name); !had && !d.request.Lenient && name != catalog.MapsPart && findTable(d.tables, name) == nil {
+			d.fail(name, fmt.Errorf("reloading %.80q: %w", name, ErrNoSuchPart))
+		}
+	}
+	if db != nil && len(d.tables) == 0 && len(gone) == 0 {
+		d.fail("", loader.Unavailable("%v has no table npcs or objects, and no other is asked for; is it the right database? --table '*' takes all its tables", db))
+	}
+	return inFiles, others
+}
+
+// loseTables explains the first few, since a forgotten flag can lose hundreds.
+func (d *Draft) loseTables(gone []catalog.Part, db loader.Database) {
+	const mostExplained = 3
+	for i, was := range gone {
+		now := "its source has gone, or no --table or Table= in Server.ini asks for it now"
+		if was.Database && db == nil {
+			now = "no database is given now (--mysql, --db, or [MYSQL] in Server.ini)"
+		}
+		err := d.lost(was, now)
+		if err != nil && i == mostExplained {
+			d.fail(was.Name, loader.Unavailable("the same goes for %s, from %s on", plural(len(gone)-i, "more table"), was.Name))
+			return
+		}
+		d.fail(was.Name, err)
+	}
+}
+
+// TableFiles returns what a table's stamp is made of. It has no paths unless the table comes from files.
+func TableFiles(w *settings.World, t settings.Table) stamp.Files {
+	return stamp.Files{Settings: fmt.Sprint(blob.FormatVersion, t.Request, t.Kind, t.Prefix, t.Indexes, w.RecordsPerFile), Paths: t.Paths}
+}
+
+func (d *Draft) buildTable(ctx context.Context, t settings.Table) error {
+	was, had := d.base.Part(t.Name)
+	files := TableFiles(d.world, t)
+	state, _ := files.State() // Reading reports the error.
+	if had && d.stamps.knows(tableSubject(t.Name), gave(state.Stamp(), was.List)) && all(d.base, was, d.builder.Has) {
+		old, _ := d.base.Table(t.Name) // It has just been read.
+		d.stamps.keep(tableSubject(t.Name), lastRowSubject(t.Name), lineEndSubject(t.Name))
+		d.add(was, Part{Source: t.Origin, Kept: old.Pages()})
+		return nil
+	}
+
+	w := newTableWriter(ctx, d, t)
+	defer w.close()
+	state, err := files.ReadSteady(ctx, w.read)
+	atRest := restOfFiles(files, state)
 	if err != nil {
+		// Half a file is usually wrong as well as short.
+		if had && atRest != nil && (w.unended || time.Since(state.Changed) < briefRest || slices.ContainsFunc(t.Paths, stamp.BeingWritten)) {
+			d.doubt(t.Name, atRest, w.unended && d.stamps.old[lineEndSubject(t.Name)] != unended)
+		}
 		return err
 	}
-	if err := w.pager.Flush(); err != nil {
-		return err
+
+	part := catalog.Part{Name: t.Name, List: w.list.Ref, Size: len(w.list.Bytes()), Count: w.table.Records, Kind: t.Kind, Database: t.InDatabase}
+	done := Part{Source: t.Origin, Read: part.Count}
+	for i := range w.table.Pages() {
+		d.countBlob(&done, w.written[w.table.Page(i)])
 	}
-	w.table.Ranges, w.table.Stamp, w.part.Read = summary.Ranges, summary.Stamp, w.table.Records
-	for _, ref := range w.table.Pages {
-		w.draft.countBlob(&w.part, w.written[ref])
+	d.add(part, done)
+	if t.InDatabase {
+		atRest = d.restOfTable(t.From, part.Count)
+	}
+	if had && was.List != part.List && d.guarding() {
+		d.guardTable(ctx, was, w, atRest)
+	}
+
+	d.stamps.note(tableSubject(t.Name), gave(state.Stamp(), part.List))
+	d.stamps.note(lastRowSubject(t.Name), w.lastRow)
+	if w.unended {
+		d.stamps.note(lineEndSubject(t.Name), unended)
+	} else {
+		d.stamps.note(lineEndSubject(t.Name), 0)
 	}
 	return nil
 }
-
-func (w *tableWriter) Start(schema *layout.Schema) error {
-	t := w.table
-	t.Schema, t.Pages, t.Records = schema, nil, 0
-	columns, err := schema.MarshalJSON()
-	w.pager = &blob.Pager{Prefix: t.Prefix, Schema: columns, SlotSize: schema.SlotSize(), MaxRecords: t.PageRecords, Emit: w.store}
-	return err
-}
-
-func (w *tableWriter) Add(id int, record []byte) error {
-	w.table.Records++
-	return w.pager.Add(id, record)
-}
-
-func (w *tableWriter) store(page blob.File) error {
-	written, err := w.draft.builder.Put(page)
-	if written {
-		w.written[page.Ref] = true
-	}
-	w.table.Pages = append(w.table.Pages, page.Ref)
-	w.draft.progress(w.table.Name, w.table.Records, 0)
-	return err
-}
-
-func (w *tableWriter) Scratch() (loader.Scratch, error) { return w.draft.builder.Scratch() }

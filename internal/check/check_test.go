@@ -26,9 +26,9 @@ func TestFindings(t *testing.T) {
 		"exit_outside_map: map 1 at 2,2: the exit leads to 101,5, outside map 2 (100x100)",
 		"exit_to_blocked_tile: map 1 at 3,2: the exit leads onto a blocked tile, 3,1 of map 1",
 		"spawn_on_blocked_tile: map 1 at 2,1: NPC 1 spawns on a blocked tile",
-		"spawn_of_unknown_npc: map 1 at 8,8: the spawn is of NPC 7, which does not exist",
 		"drops_unknown_object: npc 1, drops line 2: object 3 does not exist",
 		"objs_shop_unknown_object: npc 1, objs_shop line 1: object 0 does not exist",
+		"spawn_of_unknown_npc: map 1 at 8,8: the spawn is of NPC 7, which does not exist",
 	}
 	for name, test := range map[string]struct {
 		cfg  tempcache.Config
@@ -38,7 +38,7 @@ func TestFindings(t *testing.T) {
 		"all":                       {want: all},
 		"stopped early":             {most: 2, want: all[:2]},
 		"other servers' maps":       {cfg: tempcache.Config{Server: 1}, want: all[2:]},
-		"a shop that is not a list": {cfg: tempcache.Config{Lists: []tempcache.ListSpec{{Table: "npcs", Column: "objs_shop"}}}, want: all[:6]},
+		"a shop that is not a list": {cfg: tempcache.Config{Lists: []tempcache.ListSpec{{Table: "npcs", Column: "objs_shop"}}}, want: append(all[:5:5], all[6])},
 		"no tables":                 {cfg: tempcache.Config{Dir: t.TempDir(), MapDir: w.Dir}, want: all[:4]},
 	} {
 		if test.cfg.Dir == "" {
@@ -49,9 +49,12 @@ func TestFindings(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		err = Run(t.Context(), cache, func(f Finding) bool {
-			got = append(got, f.Kind+": "+f.Where+": "+f.Message)
-			return len(got) != test.most
+		err = cache.View(func(world *tempcache.Snapshot) error {
+			_, err := Run(t.Context(), world, func(f Finding) bool {
+				got = append(got, f.Kind+": "+f.Where+": "+f.Message)
+				return len(got) != test.most
+			})
+			return err
 		})
 		if diff := cmp.Diff(test.want, got); err != nil || diff != "" || cache.Stats().Resident != 0 {
 			t.Errorf("%s: %v, %d bytes cached\n%s", name, err, cache.Stats().Resident, diff)

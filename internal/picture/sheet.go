@@ -1,10 +1,12 @@
 package picture
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
+	"slices"
 	"strconv"
 
 	"golang.org/x/image/font"
@@ -34,20 +36,6 @@ var (
 	faintColor = color.RGBA{0x6b, 0x76, 0x7e, 0xff}
 )
 
-var legend = []struct {
-	label string
-	draw  func(canvas, image.Rectangle)
-}{
-	{"Open ground", func(c canvas, r image.Rectangle) { c.tile(r, 0) }},
-	{"Wall", func(c canvas, r image.Rectangle) { c.tile(r, layout.Wall) }},
-	{"Wall that stops attacks", func(c canvas, r image.Rectangle) { c.tile(r, layout.Wall|layout.StopsAttacks) }},
-	{"Open, but stops attacks", func(c canvas, r image.Rectangle) { c.tile(r, layout.StopsAttacks) }},
-	{"One-way: no entry on this side", func(c canvas, r image.Rectangle) { c.tile(r, layout.BlocksNorth) }},
-	{"Exit, with the map it leads to", func(c canvas, r image.Rectangle) { c.fill(r, exit) }},
-	{"NPC spawn", func(c canvas, r image.Rectangle) { c.disc(r.Inset(2), spawn) }},
-	{"Mailbox", func(c canvas, r image.Rectangle) { c.diamond(r.Inset(1), mailbox) }},
-}
-
 type sheet struct {
 	*image.RGBA
 	title, body, small font.Face
@@ -55,8 +43,15 @@ type sheet struct {
 	scale              int
 }
 
-// Sheet draws a map with its name, coordinates, exit labels and a legend.
-func Sheet(m *layout.Map) (image.Image, error) {
+// Sheet draws a map with its name, coordinates and a legend. Exits are labelled with ids.
+func Sheet(m *layout.Map) (image.Image, error) { return LabelledSheet(m, strconv.Itoa) }
+
+// LabelledSheet is [Sheet] with other words, such as keys, for the maps that exits lead to.
+func LabelledSheet(m *layout.Map, label func(id int) string) (image.Image, error) {
+	classes, err := classesOf(m)
+	if err != nil {
+		return nil, err
+	}
 	s := &sheet{scale: Scale(m, mapPixels)}
 	for _, f := range []struct {
 		face *font.Face
@@ -72,19 +67,36 @@ func Sheet(m *layout.Map) (image.Image, error) {
 		}
 	}
 
-	tiles, info := Tiles(m, s.scale), m.Info()
+	tiles, info := drawTiles(m, s.scale, classes), m.Info()
+	legend := legendOf(tiles, classes)
 	s.area = tiles.Bounds().Add(image.Pt(margin, titleHeight))
 	s.RGBA = image.NewRGBA(image.Rect(0, 0, max(s.area.Max.X, 320)+legendWidth, max(s.area.Max.Y, titleHeight+len(legend)*legendRow)+margin/2))
 	s.box(s.Bounds(), palette[paper])
 	s.box(s.area.Inset(-1), faintColor)
 	draw.Draw(s, s.area, tiles, image.Point{}, draw.Src)
 
-	s.text(s.title, textColor, image.Pt(margin, 38), info.Name)
-	s.text(s.body, faintColor, image.Pt(margin, 60), fmt.Sprintf("Map %d, %d × %d tiles, version %d", info.ID, info.Width, info.Height, info.Version))
+	s.text(s.title, textColor, image.Pt(margin, 38), cmp.Or(info.Name, info.Key))
+	s.text(s.body, faintColor, image.Pt(margin, 60), subtitle(m))
 	s.rulers(info)
-	s.labelExits(m)
-	s.legend()
+	s.labelExits(m, label)
+	s.legend(legend)
 	return s.RGBA, nil
+}
+
+func subtitle(m *layout.Map) string {
+	info := m.Info()
+	words := "Map " + info.Key
+	if info.Key != strconv.Itoa(info.ID) {
+		words += fmt.Sprintf(" (id %d)", info.ID)
+	}
+	words += fmt.Sprintf(", %d × %d tiles", info.Width, info.Height)
+	if o := m.Grid().Orientation; o != layout.Orthogonal {
+		words += ", " + o.String()
+	}
+	if info.Version != 0 {
+		words += fmt.Sprintf(", version %d", info.Version)
+	}
+	return words
 }
 
 func (s *sheet) box(r image.Rectangle, c color.Color) {
@@ -119,7 +131,7 @@ func (s *sheet) rulers(info layout.MapInfo) {
 }
 
 // labelExits puts one label beside each doorway: a patch of exits to the same map.
-func (s *sheet) labelExits(m *layout.Map) {
+func (s *sheet) labelExits(m *layout.Map, name func(id int) string) {
 	type doorway struct {
 		to    int
 		tiles image.Rectangle
@@ -139,29 +151,21 @@ exits:
 		}
 	}
 
+	var tags []image.Rectangle
 	for _, d := range doorways {
 		door := image.Rectangle{d.tiles.Min.Mul(s.scale), d.tiles.Max.Mul(s.scale)}.Add(s.area.Min)
-		label := "to " + strconv.Itoa(d.to)
+		label := "to " + shorten(name(d.to))
 		size := image.Pt(s.width(label)+10, 18)
-		at := image.Pt((door.Min.X+door.Max.X-size.X)/2, door.Min.Y-size.Y-3)
-		if at.Y < s.area.Min.Y {
-			at.Y = door.Max.Y + 3
+		x := max(min((door.Min.X+door.Max.X-size.X)/2, s.area.Max.X-size.X), s.area.Min.X)
+		for _, y := range [...]int{door.Min.Y - size.Y - 3, door.Max.Y + 3} { // Above, below, or in a crowd not at all.
+			tag := image.Rect(x, y, x+size.X, y+size.Y)
+			if y >= s.area.Min.Y && !slices.ContainsFunc(tags, tag.Overlaps) {
+				tags = append(tags, tag)
+				s.box(tag, palette[exit])
+				s.box(tag.Inset(1), palette[paper])
+				s.text(s.small, textColor, tag.Min.Add(image.Pt(5, 13)), label)
+				break
+			}
 		}
-		at.X = max(min(at.X, s.area.Max.X-size.X), s.area.Min.X)
-		tag := image.Rectangle{at, at.Add(size)}
-		s.box(tag, palette[exit])
-		s.box(tag.Inset(1), palette[paper])
-		s.text(s.small, textColor, at.Add(image.Pt(5, 13)), label)
-	}
-}
-
-func (s *sheet) legend() {
-	at := image.Pt(s.Bounds().Max.X-legendWidth+24, titleHeight)
-	for _, entry := range legend {
-		swatch := canvas{image.NewPaletted(image.Rect(0, 0, swatchPixels, swatchPixels), palette), swatchPixels}
-		entry.draw(swatch, swatch.Bounds())
-		draw.Draw(s, swatch.Bounds().Add(at), swatch, image.Point{}, draw.Src)
-		s.text(s.body, textColor, at.Add(image.Pt(swatchPixels+10, 14)), entry.label)
-		at.Y += legendRow
 	}
 }

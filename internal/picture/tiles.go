@@ -24,7 +24,7 @@ const (
 	paper
 )
 
-var palette = color.Palette{
+var palette = withClassInks(color.Palette{
 	ground:   color.RGBA{0xf4, 0xef, 0xe1, 0xff},
 	grid:     color.RGBA{0xe6, 0xdf, 0xcb, 0xff},
 	wall:     color.RGBA{0x8f, 0xa9, 0xbd, 0xff},
@@ -35,7 +35,7 @@ var palette = color.Palette{
 	spawn:    color.RGBA{0xd1, 0x2b, 0x45, 0xff},
 	mailbox:  color.RGBA{0x6f, 0x42, 0xc1, 0xff},
 	paper:    color.White,
-}
+})
 
 // Scale returns how many pixels a side a map's tiles get in a picture of about this many.
 func Scale(m *layout.Map, pixels int) int {
@@ -43,8 +43,14 @@ func Scale(m *layout.Map, pixels int) int {
 	return min(max(pixels/max(info.Width, info.Height), 1), 28)
 }
 
-// Tiles draws a map alone, each tile scale pixels a side.
+// Tiles draws a map alone, each tile scale pixels a side. Its tiles are squares
+// in rows, whatever its orientation. Damaged objects are left out; [layout.Map.Check] reports them.
 func Tiles(m *layout.Map, scale int) *image.Paletted {
+	classes, _ := classesOf(m)
+	return drawTiles(m, scale, classes)
+}
+
+func drawTiles(m *layout.Map, scale int, classes []*class) *image.Paletted {
 	info := m.Info()
 	c := canvas{image.NewPaletted(image.Rect(0, 0, info.Width*scale, info.Height*scale), palette), scale}
 	for y := 1; y <= info.Height; y++ {
@@ -55,6 +61,7 @@ func Tiles(m *layout.Map, scale int) *image.Paletted {
 	for e := range m.Exits() {
 		c.fill(c.square(e.X, e.Y), exit)
 	}
+	c.areas(areasOf(classes), info.Width, info.Height)
 	for s := range m.Spawns() {
 		c.disc(c.square(s.X, s.Y), spawn)
 	}
@@ -93,16 +100,21 @@ func (c canvas) tile(r image.Rectangle, t layout.Tile) {
 // edges draws a bar on each side that a tile cannot be entered from. Someone
 // who is travelling north comes in from the south.
 func (c canvas) edges(r image.Rectangle, t layout.Tile) {
-	thickness := max(c.scale/3, 1)
-	for bit, side := range map[layout.Tile]image.Rectangle{
-		layout.BlocksNorth: image.Rect(r.Min.X, r.Max.Y-thickness, r.Max.X, r.Max.Y),
-		layout.BlocksSouth: image.Rect(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+thickness),
-		layout.BlocksEast:  image.Rect(r.Min.X, r.Min.Y, r.Min.X+thickness, r.Max.Y),
-		layout.BlocksWest:  image.Rect(r.Max.X-thickness, r.Min.Y, r.Max.X, r.Max.Y),
-	} {
+	bars := sides(r, max(c.scale/3, 1))
+	for side, bit := range [...]layout.Tile{layout.BlocksSouth, layout.BlocksNorth, layout.BlocksEast, layout.BlocksWest} {
 		if t.Has(bit) {
-			c.fill(side, edge)
+			c.fill(bars[side], edge)
 		}
+	}
+}
+
+// sides returns bars along the top, bottom, left and right of a square.
+func sides(r image.Rectangle, thickness int) [4]image.Rectangle {
+	return [...]image.Rectangle{
+		image.Rect(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+thickness),
+		image.Rect(r.Min.X, r.Max.Y-thickness, r.Max.X, r.Max.Y),
+		image.Rect(r.Min.X, r.Min.Y, r.Min.X+thickness, r.Max.Y),
+		image.Rect(r.Max.X-thickness, r.Min.Y, r.Max.X, r.Max.Y),
 	}
 }
 

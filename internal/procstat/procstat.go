@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 )
 
 // RSS returns the resident memory in bytes, mapped files included.
@@ -25,4 +27,30 @@ func Mappings(under string) int {
 func Descriptors() int {
 	open, _ := os.ReadDir("/proc/self/fd")
 	return len(open)
+}
+
+// Resident returns the memory that mappings of files whose path contains under take now.
+func Resident(under string) (total int64) {
+	smaps, _ := os.ReadFile("/proc/self/smaps")
+	counts := false
+	for line := range strings.Lines(string(smaps)) {
+		var kib int64
+		if name, _, _ := strings.Cut(line, " "); !strings.HasSuffix(name, ":") { // It starts a mapping.
+			counts = strings.Contains(line, under)
+		} else if _, err := fmt.Sscanf(line, "Rss: %d", &kib); err == nil && counts {
+			total += kib << 10
+		}
+	}
+	return total
+}
+
+// OpenFiles returns how many files are open whose path contains under.
+func OpenFiles(under string) (count int) {
+	links, _ := filepath.Glob("/proc/self/fd/*")
+	for _, link := range links {
+		if path, _ := os.Readlink(link); strings.Contains(path, under) {
+			count++
+		}
+	}
+	return count
 }

@@ -31,7 +31,10 @@ func (c *checker) report(ctx context.Context, cache *tempcache.Cache) (report *c
 			return nil
 		}
 		report = &checkReport{Generation: now.Generation, Findings: []check.Finding{}, reloads: now.Reloads}
-		err := catchFault(func() error { return check.Run(ctx, cache, report.add) })
+		err := cache.View(func(world *tempcache.Snapshot) error {
+			_, err := check.Run(ctx, world, report.add)
+			return err
+		})
 		if err == nil {
 			c.last = report
 		}

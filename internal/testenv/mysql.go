@@ -1,12 +1,15 @@
 package testenv
 
 import (
+	"compress/gzip"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -170,4 +173,42 @@ func requireMySQL(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+var darkstar struct {
+	once sync.Once
+	err  error
+}
+
+// Darkstar returns the DSN of a real emulator's database on the shared server.
+// Tests share it, so they must not change it.
+func Darkstar(t testing.TB) (dsn string) {
+	t.Helper()
+	dump, s := filepath.Join(World(t, "darkstar"), "world.sql.gz"), SharedMySQL(t)
+	darkstar.once.Do(func() { darkstar.err = s.loadDump("darkstar", dump) })
+	if darkstar.err != nil {
+		t.Fatal(darkstar.err)
+	}
+	return s.DSN("darkstar")
+}
+
+// DELIMITER is a command of the server's own client, and only triggers need it.
+var triggers = regexp.MustCompile(`(?ms)^DELIMITER \$\$.*?^DELIMITER ;`)
+
+func (s *MySQL) loadDump(database, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return err
+	}
+	dump, err := io.ReadAll(unzipped)
+	if err != nil {
+		return err
+	}
+	return Exec(s.DSN(""), fmt.Sprintf("CREATE DATABASE %[1]s; USE %[1]s; SET sql_mode = '', autocommit = 0;\n%s\nCOMMIT",
+		database, triggers.ReplaceAll(dump, nil)))
 }

@@ -78,7 +78,7 @@ func Map(id, version int) *layout.MapData {
 func IsMap(m *layout.Map, id, version int) bool {
 	exit, _ := m.Exit(5, 5)
 	walls := version % 100
-	return m.Info() == layout.MapInfo{ID: id, Name: fmt.Sprint("Map ", id), Version: version, Width: 100, Height: 100} &&
+	return m.Info() == layout.MapInfo{ID: id, Key: fmt.Sprint(id), Name: fmt.Sprint("Map ", id), Version: version, Width: 100, Height: 100} &&
 		m.Tile(walls, 1).Blocked() && !m.Tile(walls+1, 1).Blocked() && exit.Map == id+1
 }
 

@@ -1,0 +1,85 @@
+package blob
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/gofrs/flock"
+)
+
+// A Generation is a manifest that is held: none of its blobs will be collected
+// until it is released.
+type Generation struct {
+	Ref      Ref
+	Manifest *List
+
+	// Number is its version's, or 0 if it is not in the history.
+	Number int
+
+	// Copied is set if it was made current by copying files into the directory,
+	// rather than by a build there. Nobody has then checked that it is whole.
+	Copied bool
+
+	// Provisional is set if it was held as the current one of a provisional [History].
+	Provisional bool
+
+	dir  *Dir
+	lock *flock.Flock
+}
+
+// Dir returns the directory that g is in.
+func (g *Generation) Dir() *Dir { return g.dir }
+
+// HoldCurrent returns the current generation. It writes nothing.
+func (d *Dir) HoldCurrent() (*Generation, error) {
+	var tried Ref
+	for {
+		h, err := d.History()
+		if err != nil {
+			return nil, err
+		}
+		g, err := d.Hold(h.Head())
+		if err == nil {
+			g.Copied, g.Provisional = h.mark == 0 || h.mark != d.markOf(g.Ref), h.Provisional
+		}
+		// Builds may have replaced and collected it since the history was read.
+		if !isMissing(err) || tried == h.Head().Manifest {
+			return g, err
+		}
+		tried = h.Head().Manifest
+	}
+}
+
+// Hold returns one of the history's generations. It writes nothing.
+func (d *Dir) Hold(v Version) (*Generation, error) {
+	lock := readLock(d.join(v.Manifest.Name()))
+	err := lock.RLock()
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !stillThere(lock) {
+		err = d.Damaged(v.Manifest, errMissing)
+	}
+	g := &Generation{Ref: v.Manifest, Number: v.Number, dir: d, lock: lock}
+	if err == nil {
+		g.Manifest, err = d.ReadList(v.Manifest)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return g, nil
+}
+
+// readLock returns a lock on a file that it will not create.
+func readLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+
+// stillThere reports whether a locked file is the one at its path. It is not
+// if the last holder removed it between our open and our lock.
+func stillThere(lock *flock.Flock) bool {
+	locked, lockedErr := lock.Stat()
+	current, currentErr := os.Stat(lock.Path())
+	return lockedErr == nil && currentErr == nil && os.SameFile(locked, current)
+}
+
+// Release lets go of g. Once it has left the history too, the next build collects it.
+func (g *Generation) Release() {
+	_ = g.lock.Unlock() // Closing the descriptor unlocks in any case.
+}

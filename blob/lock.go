@@ -1,0 +1,96 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	lockPoll  = 10 * time.Millisecond
+	heartbeat = time.Second / 2
+
+	// stuckAfter is how long a build may miss its heartbeat before those who wait give up on it.
+	stuckAfter = 4 * time.Second
+)
+
+// A buildLock makes its holder the only writer of a directory. The holder names
+// itself in a file and keeps touching that, so that others can tell a long
+// build from one that has been suspended.
+type buildLock struct {
+	*flock.Flock
+	holder  string // the file's path
+	stop    chan struct{}
+	beating sync.WaitGroup
+}
+
+// lock calls waiting, if it is not nil, before it waits for another build.
+func (d *Dir) lock(ctx context.Context, waiting func(holder string)) (*buildLock, error) {
+	l := &buildLock{holder: d.join(holderName), stop: make(chan struct{})}
+	for l.Flock == nil || !stillThere(l.Flock) { // Clean removes the file.
+		if l.Flock != nil {
+			_ = l.Unlock()
+		}
+		_ = createLikeFolder(d.join(lockName), nil, writable) // It is usually there. If it cannot be, locking says why.
+		l.Flock = flock.New(d.join(lockName), flock.SetFlag(os.O_CREATE|os.O_RDONLY), flock.SetPermissions(writable))
+		if err := l.wait(ctx, waiting); err != nil {
+			return nil, err
+		}
+	}
+
+	// A build works without this file, so failing to write it is no reason to stop.
+	host, _ := os.Hostname()
+	_ = os.Remove(l.holder)
+	_ = createLikeFolder(l.holder, fmt.Appendf(nil, "process %d (%s) on %s", os.Getpid(), filepath.Base(os.Args[0]), host), writable)
+	l.beating.Go(func() {
+		for beats := time.Tick(heartbeat); ; {
+			select {
+			case now := <-beats:
+				_ = os.Chtimes(l.holder, now, now)
+			case <-l.stop:
+				return
+			}
+		}
+	})
+	return l, nil
+}
+
+func (l *buildLock) wait(ctx context.Context, waiting func(holder string)) error {
+	var lastBeat time.Time
+	for heard := time.Now(); ; time.Sleep(lockPoll) {
+		if locked, err := l.TryLock(); locked || err != nil {
+			return err
+		}
+		if waiting != nil {
+			waiting(l.holderName())
+			waiting = nil
+		}
+		if info, err := os.Stat(l.holder); err == nil && !info.ModTime().Equal(lastBeat) {
+			lastBeat, heard = info.ModTime(), time.Now()
+		}
+		if time.Since(heard) > stuckAfter {
+			return fmt.Errorf("%w: %s has done nothing for %v; resume it or end it", ErrStuck, l.holderName(), stuckAfter)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *buildLock) holderName() string {
+	name, _ := os.ReadFile(l.holder)
+	return cmp.Or(string(name), "a process that has "+l.Path()+" open")
+}
+
+func (l *buildLock) release() error {
+	close(l.stop)
+	l.beating.Wait()
+	_ = os.Remove(l.holder)
+	return l.Unlock()
+}

@@ -1,0 +1,218 @@
+package build
+
+import (
+	"bufio"
+	"bytes"
+	"container/heap"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/tempcache/tempcache/blob"
+)
+
+const (
+	// runSize bounds the memory for sorting. Smaller tables never touch the disk.
+	runSize = 12 << 20
+
+	// A stored item is the sizes of its key and its value, as u32, and then the two.
+	itemHeaderSize = 8
+)
+
+// A sorter puts keys and their values in order of key, by an external merge sort.
+type sorter struct {
+	openScratch func() (blob.Scratch, error)
+	runSize     int
+
+	buffer []byte // the items of the next run
+	items  []item
+
+	scratch blob.Scratch
+	written int64
+	runs    []run
+}
+
+// An item has 16 bytes of its key at hand, which settle most comparisons without a wait for memory.
+type item struct {
+	high, low uint64
+	at        uint32 // in the buffer
+}
+
+const itemSize = 24
+
+// A run is items in order. Its next key is nil at the end, and valid until the call after.
+type run interface {
+	next() (key, value []byte, err error)
+}
+
+func newSorter(b *blob.Builder) *sorter { return &sorter{openScratch: b.Scratch, runSize: runSize} }
+
+// size returns the memory that the items at hand take.
+func (s *sorter) size() int { return len(s.buffer) + len(s.items)*itemSize }
+
+func (s *sorter) add(key, value []byte) (err error) {
+	s.items = append(s.items, item{at: uint32(len(s.buffer))})
+	s.buffer = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(s.buffer, uint32(len(key))), uint32(len(value)))
+	if s.buffer = append(append(s.buffer, key...), value...); s.size() < s.runSize {
+		return nil
+	}
+
+	if s.scratch == nil {
+		if s.scratch, err = s.openScratch(); err != nil {
+			return err
+		}
+	}
+	s.sort()
+	w := bufio.NewWriterSize(s.scratch, 256<<10)
+	for _, it := range s.items {
+		key, value := s.item(it)
+		_, _ = w.Write(s.buffer[it.at:][:itemHeaderSize+len(key)+len(value)]) // Flush has the error.
+	}
+	s.addRun(&diskRun{section: io.NewSectionReader(s.scratch, s.written, int64(len(s.buffer)))})
+	s.written += int64(len(s.buffer))
+	s.buffer, s.items = s.buffer[:0], s.items[:0]
+	return w.Flush()
+}
+
+func (s *sorter) addRun(r run) { s.runs = append(s.runs, r) }
+
+func (s *sorter) item(it item) (key, value []byte) {
+	stored := s.buffer[it.at:]
+	keyEnd := itemHeaderSize + binary.LittleEndian.Uint32(stored)
+	return stored[itemHeaderSize:keyEnd], stored[keyEnd:][:binary.LittleEndian.Uint32(stored[4:])]
+}
+
+// sort takes each item's 16 bytes from where the keys start to differ.
+func (s *sorter) sort() {
+	var shared []byte
+	for i, it := range s.items {
+		key, _ := s.item(it)
+		for i > 0 && !bytes.HasPrefix(key, shared) {
+			shared = shared[:len(shared)-1]
+		}
+		if i == 0 {
+			shared = key
+		}
+	}
+	for i, it := range s.items {
+		key, _ := s.item(it)
+		var start [16]byte
+		copy(start[:], key[len(shared):])
+		s.items[i].high, s.items[i].low = binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:])
+	}
+	slices.SortFunc(s.items, func(a, b item) int {
+		switch {
+		case a.high < b.high || a.high == b.high && a.low < b.low:
+			return -1
+		case a.high != b.high || a.low != b.low:
+			return 1
+		}
+		keyA, _ := s.item(a)
+		keyB, _ := s.item(b)
+		return bytes.Compare(keyA, keyB)
+	})
+}
+
+// each empties the sorter. The arguments of yield are valid until it returns.
+func (s *sorter) each(ctx context.Context, yield func(key, value []byte) error) error {
+	s.sort()
+	defer func() { s.buffer, s.items = nil, nil }()
+	var heads runHeap
+	for _, r := range append(slices.Clip(s.runs), &memoryRun{s, s.items}) {
+		heads = append(heads, &runHead{run: r}) // Each is before its first item.
+	}
+	for count := 0; len(heads) > 0; count++ {
+		if count%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		first := heads[0]
+		var err error
+		if first.key != nil {
+			err = yield(first.key, first.value)
+		}
+		if err == nil {
+			first.key, first.value, err = first.next()
+		}
+		if err != nil {
+			return err
+		} else if first.key == nil {
+			heap.Pop(&heads)
+		} else if len(heads) > 1 {
+			heap.Fix(&heads, 0)
+		}
+	}
+	return nil
+}
+
+// close may be called on nil, and again.
+func (s *sorter) close() {
+	if s == nil {
+		return
+	}
+	for _, r := range s.runs {
+		if r, ok := r.(*tableRun); ok {
+			r.Close()
+		}
+	}
+	if s.scratch != nil {
+		_ = s.scratch.Close() // All that matters in it has been read back.
+	}
+	*s = sorter{openScratch: s.openScratch, runSize: s.runSize}
+}
+
+type memoryRun struct {
+	sorter *sorter
+	rest   []item
+}
+
+func (r *memoryRun) next() (key, value []byte, err error) {
+	if len(r.rest) > 0 {
+		key, value = r.sorter.item(r.rest[0])
+		r.rest = r.rest[1:]
+	}
+	return key, value, nil
+}
+
+type diskRun struct {
+	section *io.SectionReader
+	reader  *bufio.Reader
+	header  [itemHeaderSize]byte
+	item    []byte
+}
+
+func (r *diskRun) next() (key, value []byte, err error) {
+	if r.reader == nil {
+		r.reader = bufio.NewReaderSize(r.section, 64<<10)
+	}
+	if _, err := io.ReadFull(r.reader, r.header[:]); errors.Is(err, io.EOF) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	keySize := int(binary.LittleEndian.Uint32(r.header[:]))
+	size := keySize + int(binary.LittleEndian.Uint32(r.header[4:]))
+	r.item = slices.Grow(r.item[:0], size)[:size]
+	_, err = io.ReadFull(r.reader, r.item)
+	return r.item[:keySize], r.item[keySize:], err
+}
+
+// A runHead is a run, and the first of its items that has not been merged.
+type runHead struct {
+	run
+	key, value []byte
+}
+
+type runHeap []*runHead
+
+func (h runHeap) Len() int           { return len(h) }
+func (h runHeap) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
+func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *runHeap) Push(r any)        { *h = append(*h, r.(*runHead)) }
+
+func (h *runHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,116 @@
+package records
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/tempcache/tempcache/blob"
+	"github.com/tempcache/tempcache/evict"
+	"github.com/tempcache/tempcache/internal/catalog"
+)
+
+// mapAfter is the number of misses for which an open page is worth mapping. A
+// mapping makes a miss twice as quick, but even one can bring the whole page into memory.
+const mapAfter = 8
+
+// A pageTable is a table, and those of its pages that are open.
+type pageTable struct {
+	*catalog.Table
+	store *Store
+	open  []atomic.Pointer[page]
+}
+
+func (s *Store) pagesOf(t *catalog.Table) *pageTable {
+	pages, _ := catalog.Derive(t, s, func() (*pageTable, error) {
+		return &pageTable{t, s, make([]atomic.Pointer[page], t.Pages())}, nil
+	})
+	return pages
+}
+
+type page struct {
+	evict.Entry
+	*blob.Page
+	slot    *atomic.Pointer[page]
+	misses  atomic.Int32 // since it was last not mapped, up to mapAfter
+	mapping atomic.Pointer[mapping]
+}
+
+func (p *page) Evict() {
+	p.slot.CompareAndSwap(p, nil)
+	p.Close()
+}
+
+// A mapping is the budget's view of a page that is mapped.
+type mapping struct {
+	evict.Entry
+	page *page
+}
+
+func (m *mapping) Evict() {
+	m.page.Unmap()
+	m.page.mapping.Store(nil)
+	m.page.misses.Store(0)
+}
+
+// page returns the i'th page, which stays open for a while.
+func (t *pageTable) page(i int) (*blob.Page, error) {
+	p := t.open[i].Load()
+	if p == nil {
+		return t.openPage(i)
+	}
+	p.Touch()
+	if m := p.mapping.Load(); m != nil {
+		m.Touch()
+	} else if p.misses.Load() < mapAfter && t.store.Policy.Plentiful() && p.misses.Add(1) == mapAfter {
+		if size := p.Map(); size > 0 {
+			m := &mapping{page: p}
+			p.mapping.Store(m)
+			t.store.Mappings.Add(m, size)
+		}
+	}
+	return p.Page, nil
+}
+
+func (t *pageTable) openPage(i int) (*blob.Page, error) {
+	opened, err := t.OpenPage(i)
+	if err != nil {
+		return nil, err
+	}
+	if p := (&page{Page: opened, slot: &t.open[i]}); p.slot.CompareAndSwap(nil, p) {
+		t.store.PageLoads.Add(1)
+		t.store.Heads.Add(p, p.HeadSize())
+	} else {
+		opened.Close() // Another miss got there first, so this one serves only this read.
+	}
+	if t.store.Keeper.Life.Err() != nil {
+		opened.Close() // Nothing may be left to evict it.
+	}
+	return opened, nil
+}
+
+// find returns the record of the row with this key, or nil.
+func (t *pageTable) find(r *blob.Reader, key []byte) ([]byte, error) {
+	i := t.PageOf(catalog.Rows, key)
+	if i < 0 {
+		return nil, nil
+	}
+	p, err := t.page(i)
+	if err != nil {
+		return nil, err
+	}
+	at, found := p.Search(key)
+	if !found {
+		return nil, nil
+	}
+	return r.Record(p, at, at+1)
+}
+
+// distrust closes the page that an error is about, so that the next read looks at its file afresh.
+func (t *pageTable) distrust(err error) {
+	damage, ok := errors.AsType[*blob.CorruptError](err)
+	for i := 0; ok && i < len(t.open); i++ {
+		if p := t.open[i].Load(); p != nil && t.Page(i) == damage.Ref {
+			p.Evict()
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package records
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+)
+
+// admitAt is the recent miss on which a value enters a full cache. Most keys of a
+// skewed load are asked for once in a long while, and would only push out better
+// ones. Admitting every miss cost three points of hit rate, and over half again in time.
+const admitAt = 3
+
+// A sketch counts recent misses by hash, roughly. It has four-bit counters, two
+// for each hash in one word, and halves them all now and then. Goroutines that
+// race may lose a count, which does no harm.
+type sketch struct {
+	made   sync.Once
+	words  []atomic.Uint64
+	counts atomic.Uint64
+}
+
+const (
+	budgetPerWord = 2 << 10 // so it takes 1/256 of the budget
+	countsPerWord = 6       // between halvings
+)
+
+// often counts a miss, and reports whether it makes admitAt.
+func (s *sketch) often(hash uint64, budget int64) bool {
+	s.made.Do(func() {
+		s.words = make([]atomic.Uint64, 1<<bits.Len64(uint64(min(max(budget/budgetPerWord, 64), 1<<22)-1)))
+	})
+	if s.counts.Add(1)%(countsPerWord*uint64(len(s.words))) == 0 {
+		for i := range s.words {
+			s.words[i].Store(s.words[i].Load() >> 1 & 0x7777777777777777)
+		}
+	}
+
+	hash = (hash ^ hash>>29) * golden
+	word := &s.words[hash>>32&uint64(len(s.words)-1)]
+	a, b := hash>>60*4, hash>>56&15*4
+	counters := word.Load()
+	least := min(counters>>a&15, counters>>b&15)
+	if least+1 >= admitAt {
+		return true
+	}
+	// Only the least are raised, which keeps a busy neighbour from counting for others.
+	for _, shift := range [...]uint64{a, b} {
+		if counters>>shift&15 == least {
+			counters += 1 << shift
+		}
+	}
+	word.Store(counters)
+	return false
+}
