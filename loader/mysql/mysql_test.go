@@ -84,7 +84,7 @@ func TestKeysAndIndexes(t *testing.T) {
 		CREATE TABLE part (a INT PRIMARY KEY) ENGINE=MyISAM; CREATE TABLE merged (a INT PRIMARY KEY) ENGINE=MERGE UNION=(part);
 		CREATE VIEW viewed AS SELECT * FROM loot`)).Frozen()
 	db.WantKeys(map[string]string{
-		"loot": "[Item Entry] [[kind] [Entry kind]]", "uniques": "[d] [[a] [b c]]", "nullable": "[] [[a]]", "twins": "[] []",
+		"loot": "[Item Entry] [[kind] [Item] [Entry kind]]", "uniques": "[d] [[a] [b c]]", "nullable": "[] [[a]]", "twins": "[] []",
 		"special": "[] []", "prefixes": "[a] []", "expression": "[] []", "merged": "[] [[a]]", "viewed": "[] []",
 	})
 	db.WantRecords("twins", `{"a":1}`, `{"a":1}`)

@@ -98,7 +98,7 @@ func TestKeysAndIndexes(t *testing.T) {
 		CREATE TABLE parent (a int PRIMARY KEY); CREATE TABLE child () INHERITS (parent);
 		CREATE TABLE "Cases" ("Name" text, name text PRIMARY KEY, name_2 text, "a""b" int); INSERT INTO "Cases" VALUES ('x', 'y', 'z', 1)`)).Frozen()
 	db.WantKeys(map[string]string{
-		"loot": "[item entry] [[kind]]", "uniques": "[b] [[a]]", "partial": "[] []", "parent": "[] [[a]]", "cases": "[name_3] []",
+		"loot": "[item entry] [[item] [kind]]", "uniques": "[b] [[a]]", "partial": "[] []", "parent": "[] [[a]]", "cases": "[name_3] []",
 	})
 	db.WantRecords("cases", `{"name":"x","name_3":"y","name_2":"z","a\"b":1}`)
 }

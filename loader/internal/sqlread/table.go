@@ -155,7 +155,7 @@ func (t *Table) dropUnusableIndexes(r loader.Request) {
 	})
 }
 
-// header leaves out each index that repeats another, or whose work the key does.
+// header leaves out each index that repeats another, or the key.
 func (t *Table) header(r loader.Request) loader.Header {
 	h := loader.Header{Columns: t.headerColumns(), Unordered: true}
 	names := func(columns []int) (names []string) {
@@ -168,9 +168,8 @@ func (t *Table) header(r loader.Request) loader.Header {
 
 	key := t.Key(r)
 	for i, index := range t.Indexes {
-		leadsKey := len(index.Columns) <= len(key) && slices.Equal(index.Columns, key[:len(index.Columns)])
 		repeated := slices.ContainsFunc(t.Indexes[:i], func(x Index) bool { return slices.Equal(x.Columns, index.Columns) })
-		if !leadsKey && !repeated {
+		if !repeated && !slices.Equal(index.Columns, key) {
 			h.Indexes = append(h.Indexes, names(index.Columns))
 		}
 	}
