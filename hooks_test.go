@@ -35,9 +35,12 @@ func newGame(t *testing.T, preload ...int) *game {
 		g.log = append(g.log, fmt.Sprint(sign, id))
 	}
 	g.Cache = open(t, tempcache.Config{
-		Dir:      g.world.Dir,
-		Preload:  preload,
-		OnLoad:   func(ctx context.Context, m *tempcache.Map) error { note("+", m.Info().ID); return g.onLoad(ctx, m.Info().ID) },
+		Dir:     g.world.Dir,
+		Preload: preload,
+		OnLoad: func(ctx context.Context, m *tempcache.Map) error {
+			note("+", m.Info().ID)
+			return g.onLoad(ctx, m.Info().ID)
+		},
 		OnUnload: func(id int) { note("-", id); g.onUnload(id) },
 	})
 	return g
