@@ -146,7 +146,7 @@ func TestACopiedCacheIsAdoptedOnlyOnceItIsWhole(t *testing.T) {
 		func() { copyCache(t, builder, here, "current") },
 		func() { copyCache(t, builder, here, "manifest.*") },
 		func() { copyCache(t, builder, here, "*.list") },
-		func() { copyCache(t, builder, here, "o1.*"); here.Write(last, builder.Read(last)[:9000]) },
+		func() { copyCache(t, builder, here, "o*.temp"); here.Write(last, builder.Read(last)[:9000]) },
 	} {
 		arrive()
 		wantIs(t, errorOf(cache.Reload(t.Context())), tempcache.ErrCorrupt)

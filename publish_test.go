@@ -85,6 +85,16 @@ func TestMostOfTheMapsGoingMissingIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnEditorThatKeepsItsFileOpenHoldsUpNothing(t *testing.T) {
+	t.Parallel()
+	w := testworld.New(t).Items(100, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir})
+	f := must(os.OpenFile(w.Path("objects.csv"), os.O_RDWR, 0))(t)
+	defer f.Close()
+	w.SetItems(100, without(40, 50))
+	wantChanges(t, cache, "objects: 11 removed")
+}
+
 func TestAFileCutInMidRowIsNotPublished(t *testing.T) {
 	t.Parallel()
 	w := testworld.New(t).Items(100, 25000)

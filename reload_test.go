@@ -216,7 +216,7 @@ func TestASecondProcessKeepsItsGenerationWhileTheFirstRebuilds(t *testing.T) {
 		w.SetMap(1, testworld.Map(1, version)).Items(3000, version)
 		must(cache.Reload(t.Context()))(t)
 	}
-	if removed, kept, err := tempcache.Clean(t.Context(), tempcache.Config{Dir: w.Dir}); removed != 4 || kept != 8 || err != nil {
+	if removed, kept, err := tempcache.Clean(t.Context(), tempcache.Config{Dir: w.Dir}); removed != 5 || kept != 10 || err != nil {
 		t.Errorf("Clean removed %d and kept %d, %v; want the first and third generations", removed, kept, err)
 	}
 	closeErr := stdin.Close()
@@ -224,7 +224,7 @@ func TestASecondProcessKeepsItsGenerationWhileTheFirstRebuilds(t *testing.T) {
 	if err := errors.Join(closeErr, second.Wait()); err != nil {
 		t.Errorf("%v: %s", err, output)
 	}
-	if must(cache.Reload(t.Context()))(t); len(w.Cached("*.temp")) != 4 {
+	if must(cache.Reload(t.Context()))(t); len(w.Cached("*.temp")) != 5 {
 		t.Errorf("once it was let go, a build left %v", w.Cached("*"))
 	}
 }

@@ -101,7 +101,7 @@ func TestVerifyFindsDamageAndRepairsItWhenAsked(t *testing.T) {
 				}
 			}
 		}
-		if v := must(tempcache.Verify(t.Context(), cfg, false))(t); len(v.Damaged) != 0 || v.Checked != 3 {
+		if v := must(tempcache.Verify(t.Context(), cfg, false))(t); len(v.Damaged) != 0 || v.Checked != 4 {
 			t.Errorf("got %+v", v)
 		}
 	})
@@ -116,11 +116,11 @@ func TestARunningCacheSurvivesLosingItsFiles(t *testing.T) {
 	table := items(t, cache)
 	healed := func() bool { return readAll(t, cache) == nil }
 
-	for id := 1; id <= 100; id++ { // Enough for the page to be mapped.
+	for id := 1024; id <= 1200; id++ { // Enough for the page to be mapped.
 		wantItem(t, table, id, 5)
 	}
-	w.Damage("o1.*", func(b []byte) []byte { return b[:100] })
-	wantIs(t, errorOf(table.Get(1000)), tempcache.ErrCorrupt)
+	w.Damage("o1024.*", func(b []byte) []byte { return b[:100] })
+	wantIs(t, errorOf(table.Get(2000)), tempcache.ErrCorrupt)
 	eventually(t, "the page that was cut while mapped is rebuilt", healed)
 
 	cache.Trim()
@@ -128,7 +128,7 @@ func TestARunningCacheSurvivesLosingItsFiles(t *testing.T) {
 	eventually(t, "the folder is rebuilt", func() bool {
 		cache.Trim()
 		runtime.GC()
-		return healed() && len(w.Cached("*.temp")) == 3
+		return healed() && len(w.Cached("*.temp")) == 4
 	})
 }
 

@@ -74,17 +74,17 @@ func TestWatchWaitsForATableThatIsStillBeingWritten(t *testing.T) {
 	table := items(t, cache)
 
 	f := must(os.Create(w.Path("objects.csv")))(t)
-	defer f.Close()
 	for _, text := range []string{"id,name,price\n1,a,15", "0", "0", "0"} {
 		began := time.Now()
 		must(f.WriteString(text))(t)
 		time.Sleep(200 * time.Millisecond)
-		if price := must(table.Get(1))(t).Price; time.Since(began) > 500*time.Millisecond {
+		if price := must(table.Get(1))(t).Price; time.Since(began) > 2*time.Second {
 			t.Skip("the machine paused for as long as a finished save would")
 		} else if price != 1 {
 			t.Fatalf("half a file gave the price %d", price)
 		}
 	}
+	wantIs(t, f.Close(), nil)
 	eventually(t, "the whole file is read", func() bool { return must(table.Get(1))(t).Price == 15000 })
 }
 

@@ -58,16 +58,16 @@ func plural(n int, noun string) string {
 func (d *Draft) guarding() bool { return d.guarded && !d.request.Inspect }
 
 // guard has the build wait for a source to be at rest, and refuses a large loss.
-// suspect says that the source looks cut short.
-func (d *Draft) guard(l loss, atRest restCheck, suspect bool) {
+func (d *Draft) guard(l loss, atRest restCheck, needed rest) {
 	if !d.guarding() {
 		return
 	}
 	large := l.count > 0 && (l.count == l.of || l.count > smallLoss && l.count > l.of/5)
-	d.doubt(l.part, atRest, suspect || large && !d.request.AcceptRemovals)
 	if large && !d.request.AcceptRemovals {
+		needed = looksCut
 		d.fail(l.part, fmt.Errorf("%s: this would remove %v, so nothing was changed. If the source is not whole yet, try again when it is; otherwise %w", l.part, l, ErrRemoval))
 	}
+	d.doubt(l.part, atRest, needed)
 }
 
 // rowSum identifies a row across versions of a table.
@@ -105,8 +105,13 @@ func (d *Draft) guardTable(ctx context.Context, was catalog.Part, w *tableWriter
 
 	// Some people's editors never end a file with a line break.
 	midRow := w.unended && touchedEnd && (lostEnd || d.stamps.old[lineEndSubject(name)] != unended)
-	if l.count > 0 || midRow {
-		d.guard(l, atRest, midRow || lostEnd && l.count > smallLoss)
+	switch {
+	case midRow || lostEnd && l.count > smallLoss:
+		d.guard(l, atRest, looksCut)
+	case lostEnd || w.unended && touchedEnd:
+		d.guard(l, atRest, mayBeCut)
+	case l.count > 0:
+		d.guard(l, atRest, looksWhole)
 	}
 	if midRow && lostEnd && !d.request.AcceptRemovals {
 		d.fail(name, fmt.Errorf("%s: it seems to be cut off in mid-row: it lacks %v from before, and its last row is different and has no line break. "+

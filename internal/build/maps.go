@@ -288,7 +288,11 @@ func (d *Draft) guardMaps(old *catalog.Maps, list []loader.MapFiles) {
 	slices.Sort(folders)
 	files := stamp.Files{Paths: slices.Compact(folders)}
 	state, _ := files.State()
-	d.guard(l, restOfFiles(files, state), l.count > smallLoss)
+	if l.count > smallLoss {
+		d.guard(l, restOfFiles(files, state), looksCut)
+	} else {
+		d.guard(l, restOfFiles(files, state), looksWhole)
+	}
 }
 
 // recovering turns a panic into an error. A game's reader indexes into files that

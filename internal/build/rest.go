@@ -12,39 +12,51 @@ import (
 	"github.com/tempcache/tempcache/loader"
 )
 
-// How long a source must stay as it was read before a removal from it is believed.
-const (
-	// briefRest is for a source that looks whole. Nobody notices it.
-	briefRest = 200 * time.Millisecond
+// A rest is how long a source must stay as it was read before it is believed.
+type rest struct {
+	closed time.Duration
+	open   time.Duration // while some process has its file open for writing
+}
 
-	// longRest is for one that looks cut short. It outlasts the stalls of an upload or an import.
-	longRest = 2500 * time.Millisecond
+const (
+	briefRest = 200 * time.Millisecond  // nobody notices it
+	longRest  = 2500 * time.Millisecond // outlasts the usual stalls of an upload or an import
+
+	// openRest has an end, because LibreOffice keeps a file open long after it has saved it.
+	openRest = 10 * time.Second
 
 	restPoll = 100 * time.Millisecond
+)
+
+var (
+	looksWhole = rest{briefRest, briefRest}
+	mayBeCut   = rest{briefRest, openRest} // it has lost a few rows at its end
+	looksCut   = rest{longRest, openRest}
 )
 
 // ErrStillWriting means that a source did not come to rest. Trying later may succeed.
 var ErrStillWriting = errors.New("its source is still being written")
 
-// A restCheck looks at a source. It returns since when the source has been
-// still, and whether it has moved on since it was read.
-type restCheck func(ctx context.Context) (since time.Time, moved bool, err error)
+// A restCheck looks at a source.
+type restCheck func(context.Context) (activity, error)
+
+type activity struct {
+	since time.Time // when it last changed
+	moved bool      // it is no longer as it was read
+	open  bool      // for writing
+}
 
 // A doubt is a part that may have been read while it was being written.
 type doubt struct {
 	part   string
 	check  restCheck
-	needed time.Duration
+	needed rest
 }
 
 // doubt has the build wait for a part's source. A nil check means that there is no telling.
-func (d *Draft) doubt(part string, check restCheck, suspect bool) {
+func (d *Draft) doubt(part string, check restCheck, needed rest) {
 	if check == nil || !d.guarding() {
 		return
-	}
-	needed := briefRest
-	if suspect {
-		needed = longRest
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -56,12 +68,12 @@ func restOfFiles(files stamp.Files, read stamp.State) restCheck {
 		return nil
 	}
 	last, since := read.Sum, earlier(read.Changed, time.Now()) // Another machine's clock may be ahead.
-	return func(context.Context) (time.Time, bool, error) {
+	return func(context.Context) (activity, error) {
 		now, _ := files.State() // If one has gone, reading again says so.
-		if now.Sum != last || slices.ContainsFunc(files.Paths, stamp.BeingWritten) {
+		if now.Sum != last {
 			last, since = now.Sum, time.Now()
 		}
-		return since, last != read.Sum, nil
+		return activity{since, last != read.Sum, slices.ContainsFunc(files.Paths, stamp.BeingWritten)}, nil
 	}
 }
 
@@ -75,17 +87,17 @@ func earlier(a, b time.Time) time.Time {
 // restOfTable takes a table that grows as still being imported. One that only changes is in use.
 func (d *Draft) restOfTable(name string, read int) restCheck {
 	most, since := read, time.Now()
-	return func(ctx context.Context) (_ time.Time, _ bool, err error) {
+	return func(ctx context.Context) (_ activity, err error) {
 		if d.counter == nil {
 			if d.counter, err = d.world.Connect(ctx); err != nil {
-				return since, false, err
+				return activity{}, err
 			}
 		}
 		count, err := d.counter.Count(ctx, name)
 		if count > most {
 			most, since = count, time.Now()
 		}
-		return since, most > read, err
+		return activity{since: since, moved: most > read}, err
 	}
 }
 
@@ -100,14 +112,17 @@ func (d *Draft) awaitRest(ctx context.Context, deadline time.Time) (err error) {
 	}()
 	for _, doubt := range d.doubts {
 		for polls := 0; ; polls++ {
-			since, moved, checkErr := doubt.check(ctx)
+			now, checkErr := doubt.check(ctx)
 			if checkErr != nil {
 				return checkErr
 			}
-			if moved { // What it is like now is not known, so read it again soon.
-				err, doubt.needed = &catalog.PartError{Part: doubt.part, Err: fmt.Errorf("%s: %w", doubt.part, loader.ErrChanged)}, briefRest
+			if now.moved { // What it is like now is not known, so read it again soon.
+				err, doubt.needed = &catalog.PartError{Part: doubt.part, Err: fmt.Errorf("%s: %w", doubt.part, loader.ErrChanged)}, looksWhole
 			}
-			left := doubt.needed - time.Since(since)
+			left := doubt.needed.closed - time.Since(now.since)
+			if now.open {
+				left = doubt.needed.open - time.Since(now.since)
+			}
 			if left <= 0 {
 				break
 			} else if time.Now().After(deadline) {

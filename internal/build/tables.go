@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/catalog"
@@ -163,8 +162,10 @@ func (d *Draft) buildTable(ctx context.Context, t settings.Table) error {
 	atRest := restOfFiles(files, state)
 	if err != nil {
 		// Half a file is usually wrong as well as short.
-		if had && atRest != nil && (w.unended || time.Since(state.Changed) < briefRest || slices.ContainsFunc(t.Paths, stamp.BeingWritten)) {
-			d.doubt(t.Name, atRest, w.unended && d.stamps.old[lineEndSubject(t.Name)] != unended)
+		if had && w.unended && d.stamps.old[lineEndSubject(t.Name)] != unended {
+			d.doubt(t.Name, atRest, looksCut)
+		} else if had {
+			d.doubt(t.Name, atRest, looksWhole)
 		}
 		return err
 	}
