@@ -2,6 +2,7 @@ package tempcache
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,6 +23,20 @@ type Query struct {
 
 	// From is the Position of the first row to return. Without Where, that is its key.
 	From Key
+
+	// Match has further tests that a row must pass, which no index helps with.
+	Match []Match
+
+	// Pause bounds the work. It is given the size of each row that is about to be tested. If it
+	// returns true, the rows end with one that has no JSON, and whose Position is where to go on.
+	Pause func(size int) bool
+}
+
+// A Match passes a row if Value accepts any value at Path, which is as in a [Reference].
+// The value is text, which must not be kept.
+type Match struct {
+	Path  []string
+	Value func(text []byte) bool
 }
 
 // A Row is one that a [Query] has chosen.
@@ -60,22 +75,59 @@ func (s *Snapshot) rows(ctx context.Context, table string, q Query, yield func(R
 		return err
 	}
 
+	matches, err := matcher(t, q.Match)
+	if err != nil {
+		return fmt.Errorf("table %s: %w", t.Name, err)
+	}
+
 	bounds := func(*layout.KeyCodec[Key]) (from, until []byte, ok bool, err error) {
 		return []byte(max(Key(prefix), q.From)), catalog.After(prefix), true, nil
 	}
 	var value []byte
+	var paused bool
 	keep := func(record []byte) (bool, error) {
+		if paused = q.Pause != nil && q.Pause(len(record)); paused {
+			return true, nil
+		}
 		for column, want := range wanted {
 			if value, _ = t.Schema.AppendKey(value[:0], record, []int{column}); !bytes.Equal(value, want) { // One that is too long is not it.
 				return false, ctx.Err()
 			}
 		}
-		return true, ctx.Err()
+		ok, err := matches(record)
+		return ok, cmp.Or(err, ctx.Err())
 	}
 	return h.Scan(records.Bounds[Key](bounds), keep, func(key, position []byte, row json.RawMessage) bool {
 		at := Key(position)
-		return yield(Row{at[len(at)-len(key):], at, row})
+		if paused {
+			row = nil
+		}
+		return yield(Row{at[len(at)-len(key):], at, row}) && !paused
 	})
+}
+
+// matcher returns a function that reports whether a record passes all the tests.
+func matcher(t *catalog.Table, tests []Match) (_ func(record []byte) (bool, error), err error) {
+	var found bool
+	paths, looks := make([]*layout.Path, len(tests)), make([]func([]byte, int) bool, len(tests))
+	for i, test := range tests {
+		if paths[i], err = t.Schema.Path(test.Path); err != nil {
+			return nil, err
+		}
+		looks[i] = func(value []byte, _ int) bool {
+			found = test.Value(value)
+			return !found
+		}
+	}
+	return func(record []byte) (bool, error) {
+		for i, path := range paths {
+			found = false
+			if err := path.Each(record, looks[i]); err != nil || !found {
+				return false, err
+			}
+		}
+		return true, nil
+	}, nil
 }
 
 // parseWhere returns each column's value as a key.
