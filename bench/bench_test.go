@@ -133,7 +133,7 @@ func TestEveryKindOfReadIsMeasured(t *testing.T) {
 		}
 	}
 	result, err := Run(t.Context(), tempcache.Config{
-		Dir: dir, Formats: []tempcache.Format{tiled.Format}, Indexes: []string{"loot.item"},
+		Dir: dir, MapDir: dir, Formats: []tempcache.Format{tiled.Format}, Indexes: []string{"loot.item"},
 		Tables: []tempcache.TableSpec{{Name: "*"}, {Name: "mobs", IDColumn: "slug"}, {Name: "loot", IDColumn: "mob+item"}},
 	}, Options{Duration: 200 * time.Millisecond})
 	if err != nil {

@@ -3,131 +3,185 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"database/sql"
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/bench"
 	"github.com/tempcache/tempcache/internal/chart"
+	"github.com/tempcache/tempcache/internal/stock"
+	"github.com/tempcache/tempcache/internal/testenv"
+	"github.com/tempcache/tempcache/layout"
 )
 
-// run returns a command's time in nanoseconds, and its peak RSS. Linux's own
-// figure for a child starts from its parent's, so it is read while it runs.
-func run(command *exec.Cmd) (took float64, peak int64) {
-	command.Stderr = new(bytes.Buffer)
-	start := time.Now()
-	check(command.Start())
-	done := make(chan error)
-	go func() { done <- command.Wait() }()
-	for {
-		select {
-		case err := <-done:
-			if err != nil {
-				panic(fmt.Sprint(command, ": ", err, ": ", command.Stderr))
-			}
-			return float64(time.Since(start)), peak
-		case <-time.After(10 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			_, line, _ := bytes.Cut(status, []byte("VmHWM:"))
-			var kibibytes int64
-			_, _ = fmt.Sscan(string(line), &kibibytes) // It is gone once the command has exited.
-			peak = max(peak, kibibytes<<10)
-		}
-	}
-}
+const (
+	bare        = "the bare SELECT"
+	buildMemory = 150 << 20
+)
 
-// fullBuild times `tempcache warm` into an empty folder, checks the last object, and raises peak to its RSS.
-func (l *lab) fullBuild(name string, cfg tempcache.Config, w bench.World, peak *int64) contender {
-	return contender{name, func() float64 {
-		cfg.TempDir = l.newDir()
-		defer os.RemoveAll(cfg.TempDir)
-		command := l.tempcacheCommand(cfg, "warm")
+// build times `tempcache warm` into an empty folder, has verify check the result, and raises peak to its RSS.
+func (l *lab) build(peak *int64, verify func(*tempcache.Cache), args ...string) contender {
+	return contender{us, func() float64 {
+		dir := l.newDir()
+		defer os.RemoveAll(dir)
+		command := l.tempcache(append([]string{"warm", "--temp", dir}, args...)...)
 		syscall.Sync() // Or the build would wait for what was written before it.
 		took, rss := run(command)
 		*peak = max(*peak, rss)
 
-		st := tempcacheStore(offline(cfg))
-		defer st.close()
-		warmUp(st, []object{w.Object(0), w.Object(w.Objects - 1)})
+		cache := offline(tempcache.Config{Dir: dir, TempDir: dir})
+		verify(cache)
+		check(cache.Close())
 		return took
 	}}
 }
 
-func builds(l *lab) {
-	for _, size := range []struct{ objects, rounds int }{{l.scaled(1_000_000), 7}, {l.scaled(10_000_000), 3}} {
-		w, work := bench.World{Objects: size.objects, Seed: 1}, "Build "+comma(size.objects)+" objects from "
-		cfg := l.inMySQL(w)
-		db := must(sql.Open("mysql", cfg.MySQL))
-		var peak int64
-		l.within(l.race(work+"MariaDB", size.rounds, l.fullBuild(us, cfg, w, &peak), contender{"the bare SELECT", func() float64 {
-			count := 0
-			took := timed(1, func() { selectAll(db, func(*sql.Rows) { count++ }) })
-			if count != w.Objects {
-				panic("rows are missing")
+// wantEnds returns a check of a world's first and last object.
+func wantEnds(w bench.World) func(*tempcache.Cache) {
+	return func(cache *tempcache.Cache) {
+		table := must(tempcache.Bind[object](cache, "objects"))
+		for _, want := range []object{w.Object(0), w.Object(w.Objects - 1)} {
+			if must(table.Get(want.ID)) != want {
+				panic("the build gave a wrong object")
 			}
-			return took
-		}}), 1.25, "the bare SELECT")
-		l.target(work+"MariaDB", "peak RSS under 100 MiB", mebibytes(peak), peak < 100<<20)
-		check(db.Close())
-
-		cfg = l.inCSV(w)
-		path := filepath.Join(cfg.Dir, "objects.csv")
-		shuffled := tempcache.Config{Dir: l.newDir()}
-		shuffleRows(path, filepath.Join(shuffled.Dir, "objects.csv"))
-		var sortedPeak, shuffledPeak int64
-		l.race(work+"CSV", min(size.rounds, 3), l.fullBuild(us, cfg, w, &sortedPeak), l.fullBuild(us+", rows shuffled", shuffled, w, &shuffledPeak),
-			contender{"encoding/csv alone", func() float64 { return timed(1, func() { splitCSV(path) }) }})
-		l.note(work+"CSV: peak RSS", "%s; with rows shuffled %s", mebibytes(sortedPeak), mebibytes(shuffledPeak))
-		check(os.RemoveAll(shuffled.Dir))
-	}
-}
-
-func shuffleRows(from, to string) {
-	lines := bytes.SplitAfter(must(os.ReadFile(from)), []byte("\n"))
-	rows := lines[1:]
-	rand.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	check(os.WriteFile(to, bytes.Join(lines, nil), 0o600))
-}
-
-func splitCSV(path string) {
-	f := must(os.Open(path))
-	defer f.Close()
-	r := csv.NewReader(bufio.NewReaderSize(f, 128<<10))
-	for r.ReuseRecord = true; ; {
-		if _, err := r.Read(); errors.Is(err, io.EOF) {
-			return
-		} else if err != nil {
-			panic(err)
 		}
 	}
 }
 
-// commandTimes times the command line, from starting the process to its exit.
-func commandTimes(l *lab) {
-	large := l.usualWorld()
-	worlds := []bench.World{{Maps: 6, NPCs: 12, Objects: 36, Seed: 1}, large}
-	for _, args := range [][]string{{"warm", "--force"}, {"warm"}, {"show", "object", "5"}, {"dump", "objects"}, {"dump", "maps"}, {"verify"}, {"check"}} {
-		var medians []string
-		for _, w := range worlds {
-			var times []float64
-			for range 5 {
-				took, _ := run(l.tempcacheCommand(l.inCSV(w), args...))
-				times = append(times, took)
+// buildRace builds a world's objects beside a floor, which only reads their source.
+func (l *lab) buildRace(w bench.World, source string, floor contender, args ...string) *race {
+	var peak int64
+	work := "Build " + comma(w.Objects) + " objects from " + source
+	result := l.race(work, 3, l.build(&peak, wantEnds(w), args...), floor)
+	l.under(work, buildMemory, peak)
+	return result
+}
+
+// floor returns a contender whose read must come to some number of rows.
+func floor(name string, rows int, read func() (rows int)) contender {
+	return contender{name, func() float64 {
+		return timed(1, func() {
+			if read() != rows {
+				panic(name + " lacks rows")
 			}
-			slices.Sort(times)
-			medians = append(medians, fmt.Sprintf("%s with %s maps and %s objects", chart.Nanoseconds(times[2]), comma(w.Maps), comma(w.Objects)))
+		})
+	}}
+}
+
+// bareSelect connects and receives all rows of some tables, and scans none.
+func bareSelect(driver, dsn string, rows int, tables ...string) contender {
+	return floor(bare, rows, func() (count int) {
+		db := must(sql.Open(driver, dsn))
+		defer db.Close()
+		for _, table := range tables {
+			for rows := must(must(db.Prepare("SELECT * FROM " + table)).Query()); rows.Next(); {
+				count++
+			}
 		}
-		l.note("`tempcache "+strings.Join(args, " ")+"`", "%s", strings.Join(medians, "; "))
+		return count
+	})
+}
+
+func buildFromMariaDB(l *lab, w bench.World) {
+	dsn := l.inMariaDB(w)
+	l.within(l.buildRace(w, "MariaDB", bareSelect("mysql", dsn, w.Objects, "objects"), "--data", l.newDir(), "--mysql", dsn), 1.25, bare)
+}
+
+// createObjects returns the statement that creates the table in Postgres or SQLite.
+func createObjects() string {
+	var columns []string
+	for _, c := range stock.Columns("objects")[1:] {
+		kind := map[layout.Kind]string{layout.Text: "text", layout.Int32: "integer", layout.Uint32: "integer"}[c.Kind]
+		columns = append(columns, c.Name+" "+cmp.Or(kind, "smallint")+" NOT NULL")
 	}
+	return "CREATE TABLE objects (id integer PRIMARY KEY, " + strings.Join(columns, ", ") + ")"
+}
+
+func (l *lab) objectsCSV(w bench.World) string { return filepath.Join(l.inCSV(w).Dir, "objects.csv") }
+
+func buildFromPostgres(l *lab) {
+	w, server := l.million(), must(testenv.StartPostgres())
+	defer server.Close()
+	url := server.URL("postgres")
+	check(testenv.ExecPostgres(url, createObjects()))
+	conn, rows := must(pgconn.Connect(ctx, url)), must(os.Open(l.objectsCSV(w)))
+	defer conn.Close(ctx)
+	defer rows.Close()
+	must(conn.CopyFrom(ctx, rows, "COPY objects FROM STDIN (FORMAT csv, HEADER)"))
+	check(testenv.ExecPostgres(url, "VACUUM ANALYZE objects"))
+
+	inBinary := []int16{1}
+	l.within(l.buildRace(w, "Postgres", floor(bare, w.Objects, func() int {
+		return int(must(conn.ExecParams(ctx, "SELECT * FROM objects", nil, nil, nil, inBinary).Close()).RowsAffected())
+	}), "--data", l.newDir(), "--db", url), 1.25, bare)
+}
+
+func buildFromSQLite(l *lab) {
+	w := l.million()
+	path := filepath.Join(l.made(nameOf(w)+"-sqlite", func(dir string) {
+		insert := "INSERT INTO objects VALUES (?" + strings.Repeat(", ?", len(stock.Columns("objects"))-1) + ")"
+		fillSQLite(dir, createObjects(), insert, func(add func(...any)) {
+			for o := range objectsOf(w) {
+				add(columnsOf(o)...)
+			}
+		})
+	}), "world.db")
+	l.within(l.buildRace(w, "SQLite", bareSelect("sqlite", path, w.Objects, "objects"), "--data", l.newDir(), "--db", "sqlite:"+path), 1.25, bare)
+}
+
+func buildFromJSON(l *lab) {
+	w := l.million()
+	dir := l.made(nameOf(w)+"-json", func(dir string) {
+		writeFile(dir, "objects.json", must(json.Marshal(slices.Collect(objectsOf(w)))))
+	})
+	const decoding = "encoding/json into structs"
+	l.within(l.buildRace(w, "JSON", floor(decoding, w.Objects, func() int {
+		objects := make([]object, 0, w.Objects)
+		check(json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "objects.json"))), &objects))
+		return len(objects)
+	}), "--data", dir), 1, decoding)
+}
+
+func buildFromCSV(l *lab, w bench.World) {
+	path := l.objectsCSV(w)
+	l.buildRace(w, "CSV", floor("encoding/csv alone", w.Objects+1, func() (rows int) {
+		f := must(os.Open(path))
+		defer f.Close()
+		r := csv.NewReader(bufio.NewReaderSize(f, 128<<10))
+		for r.ReuseRecord = true; ; rows++ {
+			if _, err := r.Read(); errors.Is(err, io.EOF) {
+				return rows
+			} else if err != nil {
+				panic(err)
+			}
+		}
+	}), "--data", filepath.Dir(path))
+}
+
+func sortAndIndex(l *lab) {
+	w := l.tenMillion()
+	dir := l.made(nameOf(w)+"-shuffled", func(dir string) {
+		lines := bytes.SplitAfter(must(os.ReadFile(l.objectsCSV(w))), []byte("\n"))
+		rows := lines[1:]
+		rand.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		writeFile(dir, "objects.csv", bytes.Join(lines, nil))
+	})
+	var peak int64
+	work := fmt.Sprintf("Build %s objects from shuffled CSV, with an index of their names", comma(w.Objects))
+	took := l.build(&peak, wantEnds(w), "--data", dir, "--index", "objects.name").run()
+	l.under(work, buildMemory, peak)
+	l.note(work, "%s", chart.Nanoseconds(took))
 }

@@ -56,3 +56,11 @@ func columnsOf(o *object) []any {
 
 // digest is summed over a run, to show that every read gave the right object.
 func digest(o *object) int { return o.ID + int(o.Price) + len(o.Name) + int(o.ObjType) }
+
+func encodeDrop(d drop) []byte { return must(binary.Append(nil, le, d)) }
+
+func decodeDrop(data []byte) drop {
+	b := (*[20]byte)(data)
+	i32 := func(i int) int32 { return int32(le.Uint32(b[4*i:])) }
+	return drop{i32(0), i32(1), i32(2), i32(3), int16(le.Uint16(b[16:])), int16(le.Uint16(b[18:]))}
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -19,26 +20,26 @@ import (
 
 var ctx = context.Background()
 
+// roomy is a budget that holds any of the worlds.
+const roomy = 4 << 30
+
 // A lab makes worlds and starts servers when they are first needed, and keeps the results.
 type lab struct {
 	report
-	shrink  int
-	dir     string
-	closers []func()
+	shrink       int
+	dir, kept    string
+	darkstarDump string
+	closers      []func()
 
-	worlds  map[worldKey]tempcache.Config
-	mysql   *testenv.MySQL
-	redis   *redis.Client
-	command string
+	mysql     *testenv.MySQL
+	databases map[bench.World]string
+	redis     *redis.Client
+	command   string
 }
 
-type worldKey struct {
-	bench.World
-	inMySQL bool
-}
-
-func newLab(shrink int) *lab {
-	return &lab{shrink: shrink, dir: must(os.MkdirTemp("", "peers")), worlds: map[worldKey]tempcache.Config{}}
+func newLab(shrink int, kept string) *lab {
+	dir := must(os.MkdirTemp("", "peers"))
+	return &lab{shrink: shrink, dir: dir, kept: cmp.Or(kept, dir), databases: map[bench.World]string{}}
 }
 
 func (l *lab) close() {
@@ -53,37 +54,59 @@ func (l *lab) newDir() string { return must(os.MkdirTemp(l.dir, "")) }
 // scaled shrinks a large count.
 func (l *lab) scaled(n int) int { return max(n/l.shrink, 10) }
 
-// usualWorld is the one that most suites share.
-func (l *lab) usualWorld() bench.World {
-	return bench.World{Maps: l.scaled(1000), NPCs: l.scaled(10_000), Objects: l.scaled(1_000_000), Seed: 1}
+func (l *lab) million() bench.World    { return bench.World{Objects: l.scaled(1_000_000), Seed: 1} }
+func (l *lab) tenMillion() bench.World { return bench.World{Objects: l.scaled(10_000_000), Seed: 1} }
+
+func (l *lab) scattered() bench.World {
+	return bench.World{Objects: l.scaled(1_000_000), Seed: 2, Scatter: true}
 }
 
-func (l *lab) inCSV(w bench.World) tempcache.Config   { return l.world(worldKey{w, false}) }
-func (l *lab) inMySQL(w bench.World) tempcache.Config { return l.world(worldKey{w, true}) }
+// made returns the folder with this name, which fill fills unless it has done so before.
+func (l *lab) made(name string, fill func(dir string)) string {
+	dir := must(filepath.Abs(filepath.Join(l.kept, name)))
+	if _, err := os.Stat(dir); err != nil {
+		log.Print("  making ", name)
+		check(os.MkdirAll(l.kept, 0o700))
+		unfinished := must(os.MkdirTemp(l.kept, ""))
+		fill(unfinished)
+		check(os.Rename(unfinished, dir))
+	}
+	return dir
+}
 
-// world returns a warmed world, with a budget that holds all of it.
-func (l *lab) world(key worldKey) tempcache.Config {
-	if cfg, ok := l.worlds[key]; ok {
-		return cfg
-	}
-	log.Printf("  making %+v", key)
-	cfg := tempcache.Config{Dir: l.newDir(), Budget: 4 << 30}
-	if key.inMySQL {
-		if l.mysql == nil {
-			l.mysql = must(testenv.StartMySQL("--innodb-buffer-pool-size=3G", "--innodb-log-file-size=512M", "--innodb-flush-log-at-trx-commit=0"))
-			l.closers = append(l.closers, l.mysql.Close)
-		}
-		name := fmt.Sprint("world", len(l.worlds))
-		check(testenv.Exec(l.mysql.DSN(""), "CREATE DATABASE "+name))
-		cfg.MySQL = l.mysql.DSN(name)
-	}
-	check(key.Write(ctx, cfg.Dir, cfg.MySQL, nil))
-	if key.inMySQL { // So that the server is idle when the measuring starts.
-		check(testenv.Exec(cfg.MySQL, "FLUSH TABLES npcs, objects FOR EXPORT; UNLOCK TABLES"))
-	}
+// warmed returns the world whose sources write makes, with its cache built.
+func (l *lab) warmed(name string, write func(dir string)) tempcache.Config {
+	cfg := tempcache.Config{Dir: l.made(name, write), Budget: roomy}
 	must(tempcache.Warm(ctx, cfg, tempcache.WarmOptions{}))
-	l.worlds[key] = cfg
 	return cfg
+}
+
+func nameOf(w bench.World) string {
+	return fmt.Sprintf("%d-maps-%d-npcs-%d-objects-seed-%d", w.Maps, w.NPCs, w.Objects, w.Seed)
+}
+
+func (l *lab) inCSV(w bench.World) tempcache.Config {
+	return l.warmed(nameOf(w), func(dir string) { check(w.Write(ctx, dir, "", nil)) })
+}
+
+func (l *lab) mariaDB() *testenv.MySQL {
+	if l.mysql == nil {
+		l.mysql = must(testenv.StartMySQL("--innodb-buffer-pool-size=3G", "--innodb-log-file-size=512M", "--innodb-flush-log-at-trx-commit=0"))
+		l.closers = append(l.closers, l.mysql.Close)
+	}
+	return l.mysql
+}
+
+// inMariaDB returns the DSN of a database with a world's tables.
+func (l *lab) inMariaDB(w bench.World) string {
+	if l.databases[w] == "" {
+		name := fmt.Sprint("world", len(l.databases))
+		check(testenv.Exec(l.mariaDB().DSN(""), "CREATE DATABASE "+name))
+		l.databases[w] = l.mysql.DSN(name)
+		check(w.Write(ctx, l.newDir(), l.databases[w], nil))
+		check(testenv.Exec(l.databases[w], "FLUSH TABLES npcs, objects FOR EXPORT; UNLOCK TABLES")) // So that the server is idle.
+	}
+	return l.databases[w]
 }
 
 func offline(cfg tempcache.Config) *tempcache.Cache {
@@ -102,13 +125,20 @@ func (l *lab) redisClient() *redis.Client {
 	return l.redis
 }
 
-// tempcacheCommand returns a command line for a world, building the program first if need be.
-func (l *lab) tempcacheCommand(cfg tempcache.Config, args ...string) *exec.Cmd {
+// tempcache returns a command line, building the program first if need be. It
+// has no environment, whose TEMPCACHE_* variables might point at a real world.
+func (l *lab) tempcache(args ...string) *exec.Cmd {
 	if l.command == "" {
 		l.command = filepath.Join(l.dir, "tempcache")
 		build := exec.Command("go", "build", "-o", l.command, "./cmd/tempcache")
 		build.Dir, build.Stderr = "../..", os.Stderr
 		check(build.Run())
 	}
-	return exec.Command(l.command, append(args, "--data", cfg.Dir, "--temp", cfg.TempDir, "--mysql", cfg.MySQL)...)
+	command := exec.Command(l.command, args...)
+	command.Env = []string{}
+	return command
+}
+
+func writeFile(dir, name string, data []byte) {
+	check(os.WriteFile(filepath.Join(dir, name), data, 0o600))
 }

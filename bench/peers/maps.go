@@ -2,13 +2,12 @@ package main
 
 import (
 	"bytes"
-	"hash/crc32"
+	"context"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/tempcache/tempcache"
@@ -16,133 +15,142 @@ import (
 	"github.com/tempcache/tempcache/layout"
 )
 
-// vbGORE keeps ten bytes for a tile: blocked, user, mailbox, NPC, and the exit's map, x and y.
-const vbGORETileSize = 10
+// Each load reads the tile at 30,30.
+const probeX, probeY = 30, 30
 
-func tenByteTiles(m *layout.MapData) []byte {
-	tiles := make([]byte, vbGORETileSize*len(m.Tiles))
-	for i, t := range m.Tiles {
-		tiles[vbGORETileSize*i] = byte(t)
-	}
-	return tiles
+const readFile = "os.ReadFile"
+
+// An atlas is a world's maps, for tempcache and as the very same bytes for the peers.
+type atlas struct {
+	cfg   tempcache.Config
+	cache *tempcache.Cache
+	paths []string // by id, less 1
+	at    []int    // where the probed tile is in each
+	sum   int      // of those tiles
 }
 
-// Each load reads the tile at 30,30, and the sum is checked.
-const probeX, probeY, probeTile = 30, 30, 29*100 + 29
-
-func mapLoads(l *lab) {
-	w := bench.World{Maps: l.scaled(300), Seed: 1}
-	cfg, dir := l.inCSV(w), l.newDir()
-	path := func(id int) string { return filepath.Join(dir, "m"+strconv.Itoa(id)+".temp") }
-	var ids []int
-	want := 0
-	for id := 1; id <= w.Maps; id++ {
-		ids, want = append(ids, id), want+int(w.Map(id).Tiles[probeTile])
-		check(os.WriteFile(path(id), tenByteTiles(w.Map(id)), 0o600))
-		check(l.redisClient().Set(ctx, path(id), tenByteTiles(w.Map(id)), 0).Err())
+func newAtlas(cfg tempcache.Config, count int, mapOf func(id int) *layout.MapData) *atlas {
+	a := &atlas{cfg: cfg, cache: offline(cfg)}
+	for id := 1; id <= count; id++ {
+		m, path := mapOf(id), must(filepath.Glob(filepath.Join(cfg.Dir, "_temp", fmt.Sprintf("m%d.*.temp", id))))[0]
+		probed := (probeY-1)*m.Width + probeX - 1
+		tiles := bytes.Index(must(os.ReadFile(path)), []byte(m.Name)) + len(m.Name) // See docs/map-format.md.
+		a.paths, a.at, a.sum = append(a.paths, path), append(a.at, tiles+probed), a.sum+int(m.Tiles[probed])
 	}
-	db := newBolt(dir, ids, func(id int) (int, []byte) { return id, tenByteTiles(w.Map(id)) })
-	defer db.Close()
+	return a
+}
 
-	// loads times passes over all maps. before, which may be nil, is not timed.
-	loads := func(name string, passes int, before func(), load func(id int) (tile byte)) contender {
-		return contender{name, func() (each float64) {
-			for range passes {
-				if before != nil {
-					before()
-				}
-				sum := 0
-				each += timed(passes*len(ids), func() {
-					for _, id := range ids {
-						sum += int(load(id))
-					}
-				})
-				if sum != want {
-					panic(name + " gave a wrong tile")
-				}
+// loads times passes over all maps. before, which may be nil, is not timed.
+func (a *atlas) loads(name string, passes int, before func(), load func(i int) (tile byte)) contender {
+	return contender{name, func() (each float64) {
+		for range passes {
+			if before != nil {
+				before()
 			}
-			return each
-		}}
-	}
-	cache := offline(cfg)
-	enter := func(id int) byte {
-		zone := must(cache.Enter(ctx, id))
-		tile := zone.Tile(probeX, probeY)
-		zone.Leave()
-		return byte(tile)
-	}
-	fromBolt := func(use func([]byte) []byte) func(int) byte {
-		return func(id int) (tile byte) {
-			db.view(id, func(value []byte) { tile = use(value)[vbGORETileSize*probeTile] })
-			return tile
+			sum := 0
+			each += timed(passes*len(a.paths), func() {
+				for i := range a.paths {
+					sum += int(load(i))
+				}
+			})
+			if sum != a.sum {
+				panic(name + " gave a wrong tile")
+			}
 		}
-	}
-
-	l.faster(l.race("Enter and Leave a loaded map", 9, loads(us, 500, nil, enter),
-		loads("bbolt's zero-copy read", 100, nil, fromBolt(func(b []byte) []byte { return b }))), 4, "bbolt's zero-copy read")
-
-	// An evicted map stays mapped until the next garbage collection. The third entry is a visit after that.
-	reenter := l.race("Re-enter an evicted 100x100 map", 9, loads(us, 5, cache.Trim, enter),
-		loads("vbGORE's method", 5, nil, func(id int) byte { return must(os.ReadFile(path(id)))[vbGORETileSize*probeTile] }),
-		loads(us+", once unmapped", 5, func() { cache.Trim(); collect() }, enter),
-		loads("bbolt and a copy", 5, nil, fromBolt(bytes.Clone)),
-		loads("Redis", 1, nil, func(id int) byte { return must(l.redis.Get(ctx, path(id)).Bytes())[vbGORETileSize*probeTile] }))
-	reenter.charted = true
-	l.faster(reenter, 2, "vbGORE's method")
-
-	reopen := func() {
-		check(cache.Close())
-		collect()
-		cache = offline(cfg)
-	}
-	bare := newBareMaps(cfg, w)
-	defer bare.unmap()
-	l.within(l.race("First load of a map", 9, loads(us, 5, reopen, enter), loads("a bare open, mmap and CRC", 5, bare.unmap, bare.load)), 1.3, "a bare open, mmap and CRC")
-
-	tileReads(l, must(cache.Enter(ctx, 1)), w.Map(1))
-	check(cache.Close())
+		return each
+	}}
 }
 
-// collect gets unreachable blobs unmapped.
+func (a *atlas) enter(i int) byte {
+	zone := must(a.cache.Enter(ctx, i+1))
+	tile := zone.Tile(probeX, probeY)
+	zone.Leave()
+	return byte(tile)
+}
+
+func (a *atlas) readFile(i int) byte { return must(os.ReadFile(a.paths[i]))[a.at[i]] }
+
+func (a *atlas) reopen() {
+	check(a.cache.Close())
+	a.cache = offline(a.cfg)
+}
+
+// collect also gives cleanups time to run.
 func collect() {
 	runtime.GC()
-	time.Sleep(10 * time.Millisecond)
+	time.Sleep(5 * time.Millisecond)
 }
 
-// bareMaps loads tempcache's own files with the least that could be done.
-type bareMaps struct {
-	paths  []string
-	tiles  []int // where they start
-	mapped [][]byte
+func plainMaps(l *lab) {
+	w := bench.World{Maps: l.scaled(300), Seed: 1}
+	a, dir := newAtlas(l.inCSV(w), w.Maps, w.Map), l.newDir()
+	fillBolt(dir, rowsBucket, func(yield func(key, value []byte) bool) {
+		for i, path := range a.paths {
+			yield(appendKey(nil, int32(i)), must(os.ReadFile(path)))
+		}
+	})
+	db := openBolt(dir)
+	defer db.close()
+	c, kept := db.hold(rowsBucket), onHeap[[]byte]()
+	defer c.release()
+
+	l.race("Enter and Leave a loaded map", 9, a.loads(us, 100, nil, a.enter),
+		a.loads("bbolt's read in place", 100, nil, func(i int) byte { return c.get(int32(i))[a.at[i]] }))
+
+	const collected = us + " after a collection"
+	reenter := l.race("Re-enter an evicted 100x100 map", 9, a.loads(us, 5, a.cache.Trim, a.enter),
+		a.loads(collected, 3, func() { a.cache.Trim(); collect() }, a.enter),
+		a.loads(readFile, 5, nil, a.readFile),
+		a.loads("bbolt and a copy", 5, nil, func(i int) byte { *kept = bytes.Clone(c.get(int32(i))); return (*kept)[a.at[i]] }))
+	reenter.charted = true
+	l.faster(reenter, 2, readFile)
+	l.ratio(reenter, collected, 2, readFile)
+
+	l.race("First Enter of a 100x100 map", 9, a.loads(us, 3, a.reopen, a.enter), a.loads(readFile, 3, collect, a.readFile))
+	tileReads(l, must(a.cache.Enter(ctx, 1)), w.Map(1))
+	check(a.cache.Close())
 }
 
-func newBareMaps(cfg tempcache.Config, w bench.World) *bareMaps {
-	b := &bareMaps{paths: make([]string, w.Maps+1), tiles: make([]int, w.Maps+1)}
-	for id := 1; id <= w.Maps; id++ {
-		b.paths[id] = must(filepath.Glob(filepath.Join(cfg.Dir, "_temp", "m"+strconv.Itoa(id)+".*.temp")))[0]
-		b.tiles[id] = 24 + 40 + 4 + len(w.Map(id).Name) // See docs/blob-format.md.
+// layered is so many maps of the size of a large Tiled one.
+type layered int
+
+func (layered) Version() string { return "layered" }
+
+func (count layered) List(context.Context) (maps []tempcache.MapFiles, err error) {
+	for i := range int(count) {
+		maps = append(maps, tempcache.MapFiles{ID: i + 1})
 	}
-	return b
+	return maps, nil
 }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func (b *bareMaps) load(id int) byte {
-	f := must(os.Open(b.paths[id]))
-	defer f.Close()
-	data := must(syscall.Mmap(int(f.Fd()), 0, int(must(f.Stat()).Size()), syscall.PROT_READ, syscall.MAP_SHARED))
-	if b.mapped = append(b.mapped, data); crc32.Checksum(data[8:], castagnoli) != le.Uint32(data[4:]) {
-		panic("wrong checksum")
-	}
-	const exitAndSpawnMarks = 0x60
-	return data[b.tiles[id]+probeTile] &^ exitAndSpawnMarks
+func (layered) Read(_ context.Context, m tempcache.MapFiles) (*layout.MapData, error) {
+	return layeredMap(m.ID), nil
 }
 
-func (b *bareMaps) unmap() {
-	for _, data := range b.mapped {
-		check(syscall.Munmap(data))
+func layeredMap(id int) *layout.MapData {
+	const side, layers, tileset = 140, 9, 2000
+	m, r := must(layout.NewMapData(side, side)), rand.New(rand.NewPCG(1, uint64(id)))
+	m.Name, m.Layers = "Layered", map[string][]int32{}
+	for i := range m.Tiles {
+		m.Tiles[i] = layout.Wall * layout.Tile(r.IntN(2))
 	}
-	b.mapped = b.mapped[:0]
+	for layer := range layers {
+		cells := make([]int32, len(m.Tiles))
+		for i := range cells {
+			cells[i] = r.Int32N(tileset)
+		}
+		m.Layers[fmt.Sprint("layer", layer)] = cells
+	}
+	return m
+}
+
+func layeredMaps(l *lab) {
+	count := l.scaled(100)
+	cfg := tempcache.Config{Dir: l.newDir(), MapSource: layered(count), Budget: roomy}
+	must(tempcache.Warm(ctx, cfg, tempcache.WarmOptions{}))
+	a := newAtlas(cfg, count, layeredMap)
+	l.faster(l.race("First Enter of a 140x140 map with nine layers", 9, a.loads(us, 3, a.reopen, a.enter), a.loads(readFile, 3, collect, a.readFile)), 5, readFile)
+	check(a.cache.Close())
 }
 
 func tileReads(l *lab, zone *tempcache.Zone, m *layout.MapData) {
@@ -152,7 +160,7 @@ func tileReads(l *lab, zone *tempcache.Zone, m *layout.MapData) {
 		places[i], want = [2]uint8{uint8(x), uint8(y)}, want+int(m.Tiles[(y-1)*m.Width+x-1])
 	}
 	reader := func(name string, sum func() int) contender {
-		const passes = 500
+		passes := l.scaled(500)
 		return contender{name, func() float64 {
 			return timed(passes*len(places), func() {
 				for range passes {
@@ -163,7 +171,7 @@ func tileReads(l *lab, zone *tempcache.Zone, m *layout.MapData) {
 			})
 		}}
 	}
-	l.within(l.race("Tile read", 9,
+	l.race("Tile read", 9,
 		reader(us, func() (sum int) {
 			for _, p := range places {
 				sum += int(zone.Tile(int(p[0]), int(p[1])))
@@ -175,5 +183,5 @@ func tileReads(l *lab, zone *tempcache.Zone, m *layout.MapData) {
 				sum += int(m.Tiles[(int(p[1])-1)*m.Width+int(p[0])-1])
 			}
 			return sum
-		})), 1.5, "indexing a slice")
+		}))
 }

@@ -1,47 +1,67 @@
 package main
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/bench"
-	"github.com/tempcache/tempcache/layout"
+	"github.com/tempcache/tempcache/internal/chart"
 	"github.com/tempcache/tempcache/loader"
 )
 
+// startUp times opening what has been built, and reading one object.
 func startUp(l *lab) {
-	w := l.usualWorld()
-	cfg, want := l.inMySQL(w), w.Object(w.Objects/2)
-	wantAnswers := func(got object, name string) {
-		if got != want || name != w.Map(1).Name {
-			panic("a wrong answer at start-up")
-		}
+	starts := l.scaled(30)
+	start := func(name string, w bench.World, open func() objectStore) contender {
+		o := w.Object(w.Objects / 2)
+		one := newScript(1, func(int) (int32, int) { return int32(o.ID), digest(&o) })
+		return contender{name, func() (each float64) {
+			for range starts {
+				var st objectStore
+				each += timed(starts, func() {
+					st = open()
+					one.playAll(st)
+				})
+				st.close()
+			}
+			return each
+		}}
 	}
-	const everything = "loading everything into Go maps"
-	l.faster(l.race(fmt.Sprintf("Offline start to first read, %s objects and %s maps", comma(w.Objects), comma(w.Maps)), 3,
-		contender{us, func() float64 {
-			var cache *tempcache.Cache
-			var got object
-			var name string
-			took := timed(1, func() {
-				cache = offline(cfg)
-				got, name = must(must(tempcache.Bind[object](cache, "objects")).Get(want.ID)), must(cache.Enter(ctx, 1)).Info().Name
-			})
-			wantAnswers(got, name)
-			check(cache.Close())
-			return took
-		}},
-		contender{everything, func() float64 {
-			return timed(1, func() {
-				objects, maps := loadEverything(cfg)
-				wantAnswers(objects[want.ID], maps[1].Name)
-			})
-		}}), 100, everything)
+	ours := func(name string, w bench.World, cfg tempcache.Config) contender {
+		return start(name, w, func() objectStore { return tempcacheStore(offline(cfg)) })
+	}
+	w, large, small := l.million(), l.tenMillion(), bench.World{Objects: 100, Seed: 1}
+	dir, tenfold, few, many := l.inBolt(w), us+" with "+comma(large.Objects), us+" with 3 small tables", us+" with 300"
+	result := l.race("Offline start to first read, "+comma(w.Objects)+" objects", 9,
+		ours(us, w, l.inCSV(w)), start("bbolt", w, func() objectStore { return boltStore(dir) }),
+		ours(tenfold, large, l.inCSV(large)), ours(few, small, l.inTables(small, 3)), ours(many, small, l.inTables(small, 300)))
+	l.within(result, 3, "bbolt")
+	flat := func(growth, from, to string) {
+		const mostGrowth = 1.25
+		ratio := result.times[to] / result.times[from]
+		l.target(result.work, fmt.Sprintf("within %gx with %s", mostGrowth, growth), chart.Digits(ratio)+"x", ratio <= mostGrowth)
+	}
+	flat("ten times the rows", us, tenfold)
+	flat("300 tables for 3", few, many)
+}
 
+// inTables returns a world with copies of its objects under other names.
+func (l *lab) inTables(w bench.World, count int) tempcache.Config {
+	return l.warmed(fmt.Sprint(count, "-tables"), func(dir string) {
+		rows := must(os.ReadFile(filepath.Join(l.inCSV(w).Dir, "objects.csv")))
+		writeFile(dir, "objects.csv", rows)
+		for i := range count - 1 {
+			writeFile(dir, fmt.Sprint("copy", i, ".csv"), rows)
+		}
+		writeFile(dir, "Server.ini", []byte("[TEMPCACHE]\nTable=*\n"))
+	})
+}
+
+func unchangedMaps(l *lab) {
 	many := bench.World{Maps: l.scaled(5000), Seed: 1}
-	cfg = l.inCSV(many)
+	cfg := l.inCSV(many)
 	files := must(loader.VBGOREMaps{Dir: cfg.Dir}.List(ctx))
 	must(tempcache.Warm(ctx, cfg, tempcache.WarmOptions{})) // The last files were too fresh to trust the first time.
 	l.within(l.race(fmt.Sprintf("Warm with %s unchanged maps", comma(many.Maps)), 9,
@@ -61,32 +81,4 @@ func startUp(l *lab) {
 				}
 			})
 		}}), 2, "stat-ing their files")
-}
-
-// loadEverything is what a server without a cache does when it starts.
-func loadEverything(cfg tempcache.Config) (map[int]object, map[int]*layout.MapData) {
-	objects, maps := map[int]object{}, map[int]*layout.MapData{}
-	db := must(sql.Open("mysql", cfg.MySQL))
-	defer db.Close()
-	var o object
-	columns := columnsOf(&o)
-	selectAll(db, func(rows *sql.Rows) {
-		check(rows.Scan(columns...))
-		objects[o.ID] = o
-	})
-	source := loader.VBGOREMaps{Dir: cfg.Dir}
-	for _, files := range must(source.List(ctx)) {
-		maps[files.ID] = must(source.Read(ctx, files))
-	}
-	return objects, maps
-}
-
-func selectAll(db *sql.DB, each func(*sql.Rows)) {
-	statement := must(db.Prepare("SELECT * FROM objects ORDER BY id"))
-	defer statement.Close()
-	rows := must(statement.Query())
-	for rows.Next() {
-		each(rows)
-	}
-	check(rows.Err())
 }

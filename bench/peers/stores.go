@@ -2,34 +2,53 @@ package main
 
 import (
 	"database/sql"
-	"encoding/binary"
-	"os"
-	"path/filepath"
-	"slices"
+	"iter"
 	"strconv"
 
 	"github.com/dgraph-io/ristretto/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/maypok86/otter/v2"
-	"go.etcd.io/bbolt"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/bench"
 )
 
-// A store gives the caller its own copy of each object. Every store has its own
-// loop, so that none pays for an indirect call, and returns the sum of the digests.
-type store struct {
-	name  string
-	read  func(ids []int32, o *object) (sum int)
-	close func()
-	slow  int // how many times fewer reads it gets, as a power of two
-}
+// An objectStore gives the caller its own copy of each object.
+type objectStore = store[int32]
+
+const goMap = "Go map"
 
 var cacheLibraries = []string{"golang-lru", "otter", "ristretto"}
 
-func tempcacheStore(cache *tempcache.Cache) store {
+// objectsOf makes each object afresh, so that no two stores share memory.
+func objectsOf(w bench.World) iter.Seq[*object] {
+	return func(yield func(*object) bool) {
+		for i := 0; i < w.Objects && yield(new(w.Object(i))); i++ {
+		}
+	}
+}
+
+func everyObject(w bench.World) script[int32] {
+	return newScript(w.Objects, func(i int) (int32, int) {
+		o := w.Object(i)
+		return int32(o.ID), digest(&o)
+	})
+}
+
+// onHeap returns a place to copy to that the compiler cannot optimise away.
+//
+//go:noinline
+func onHeap[T any]() *T {
+	return &new(struct {
+		value T
+		_     [128]byte // Two goroutines must not share a cache line.
+	}).value
+}
+
+func tempcacheStore(cache *tempcache.Cache) objectStore {
 	table := must(tempcache.Bind[object](cache, "objects"))
-	return store{name: us, close: func() { check(cache.Close()) }, read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: us, close: func() { check(cache.Close()) }, read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
 			*o, _ = table.Get(int(id))
 			sum += digest(o)
@@ -38,12 +57,14 @@ func tempcacheStore(cache *tempcache.Cache) store {
 	}}
 }
 
-func goMapStore(objects []object) store {
-	m := make(map[int]object, len(objects))
-	for _, o := range objects {
-		m[o.ID] = o
+// goMapStore holds values, which for a Go map is quicker than pointers.
+func goMapStore(w bench.World) objectStore {
+	m := make(map[int]object, w.Objects)
+	for o := range objectsOf(w) {
+		m[o.ID] = *o
 	}
-	return store{name: "Go map", read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: goMap, read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
 			*o = m[int(id)]
 			sum += digest(o)
@@ -52,108 +73,107 @@ func goMapStore(objects []object) store {
 	}}
 }
 
-// The libraries are bounded by size alone. An idle time, which tempcache has, would slow them.
+// The libraries hold pointers, which spares them copies. They are bounded by size
+// alone; an idle time, which tempcache has, would slow them.
 
-func lruStore(objects []object) store {
-	cache := must(lru.New[int, object](2 * len(objects)))
-	for _, o := range objects {
+func lruStore(w bench.World) objectStore {
+	cache := must(lru.New[int, *object](2 * w.Objects))
+	for o := range objectsOf(w) {
 		cache.Add(o.ID, o)
 	}
-	return store{name: "golang-lru", read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: "golang-lru", read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
-			*o, _ = cache.Get(int(id))
+			p, _ := cache.Get(int(id))
+			*o = *p
 			sum += digest(o)
 		}
 		return sum
 	}}
 }
 
-func otterStore(objects []object) store {
-	cache := otter.Must(&otter.Options[int, object]{MaximumSize: 2 * len(objects), InitialCapacity: len(objects)})
-	for _, o := range objects {
+// newOtter returns a cache with room to spare for some values.
+func newOtter[K comparable, V any](count int) *otter.Cache[K, V] {
+	return otter.Must(&otter.Options[K, V]{MaximumSize: 2 * count, InitialCapacity: count})
+}
+
+func otterStore(w bench.World) objectStore {
+	cache := newOtter[int, *object](w.Objects)
+	for o := range objectsOf(w) {
 		cache.Set(o.ID, o)
 	}
 	cache.CleanUp()
-	return store{name: "otter", read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: "otter", read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
-			*o, _ = cache.GetIfPresent(int(id))
+			p, _ := cache.GetIfPresent(int(id))
+			*o = *p
 			sum += digest(o)
 		}
 		return sum
 	}}
 }
 
-func ristrettoStore(objects []object) store {
-	size := int64(len(objects))
-	cache := must(ristretto.NewCache(&ristretto.Config[int, object]{NumCounters: 10 * size, MaxCost: 2 * size, BufferItems: 64, IgnoreInternalCost: true}))
-	for _, o := range objects {
+func ristrettoStore(w bench.World) objectStore {
+	size := int64(w.Objects)
+	cache := must(ristretto.NewCache(&ristretto.Config[int, *object]{NumCounters: 10 * size, MaxCost: 2 * size, BufferItems: 64, IgnoreInternalCost: true}))
+	for o := range objectsOf(w) {
 		for !cache.Set(o.ID, o, 1) { // It drops writes when its buffer is full.
 			cache.Wait()
 		}
 	}
 	cache.Wait()
-	return store{name: "ristretto", close: cache.Close, read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: "ristretto", close: cache.Close, read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
-			*o, _ = cache.Get(int(id))
+			p, _ := cache.Get(int(id))
+			*o = *p
 			sum += digest(o)
 		}
 		return sum
 	}}
 }
 
-// A bolt is a bucket of values by id. Keys are big-endian and added in order to
-// full pages, and each read has its own transaction, as bbolt's documentation advises.
-type bolt struct{ *bbolt.DB }
+// arrayStore is vbGORE's method once all is loaded: an array by id, with the tick
+// of each record's last use. It is for one goroutine and small ids, as vbGORE is.
+func arrayStore(w bench.World) objectStore {
+	loaded, lastUsed, tick := make([]*object, w.Objects+1), make([]int32, w.Objects+1), int32(0)
+	for o := range objectsOf(w) {
+		loaded[o.ID] = o
+	}
+	return objectStore{name: "vbGORE's array", read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
+		tick++
+		for _, id := range ids {
+			*o, lastUsed[id] = *loaded[id], tick
+			sum += digest(o)
+		}
+		return sum
+	}}
+}
 
-var bucket = []byte("b")
-
-func newBolt[T any](dir string, items []T, encode func(T) (id int, value []byte)) bolt {
-	db := must(bbolt.Open(filepath.Join(dir, "bolt"), 0o600, &bbolt.Options{NoSync: true}))
-	for batch := range slices.Chunk(items, 50_000) {
-		check(db.Update(func(tx *bbolt.Tx) error {
-			b := must(tx.CreateBucketIfNotExists(bucket))
-			b.FillPercent = 1
-			for _, item := range batch {
-				id, value := encode(item)
-				check(b.Put(binary.BigEndian.AppendUint32(nil, uint32(id)), value))
+func boltStore(dir string) objectStore {
+	db := openBolt(dir)
+	return objectStore{name: "bbolt", slow: 1, close: db.close, read: func(ids []int32) (sum int) {
+		o, c := onHeap[object](), db.hold(rowsBucket)
+		defer c.release()
+		for _, id := range ids {
+			if value := c.get(id); value != nil {
+				decodeObject(value, o)
+				sum += digest(o)
 			}
-			return nil
-		}))
-	}
-	check(db.Sync())
-	return bolt{db}
-}
-
-func (b bolt) view(id int, use func(value []byte)) {
-	var key [4]byte
-	binary.BigEndian.PutUint32(key[:], uint32(id))
-	check(b.View(func(tx *bbolt.Tx) error {
-		use(tx.Bucket(bucket).Get(key[:]))
-		return nil
-	}))
-}
-
-func boltStore(dir string, objects []object) store {
-	b := newBolt(dir, objects, func(o object) (int, []byte) { return o.ID, encodeObject(o) })
-	return store{name: "bbolt", slow: 3, close: func() { check(b.Close()) }, read: func(ids []int32, o *object) (sum int) {
-		for _, id := range ids {
-			b.view(int(id), func(value []byte) { decodeObject(value, o) })
-			sum += digest(o)
 		}
 		return sum
 	}}
 }
 
-func (l *lab) redisStore(objects []object) store {
+func (l *lab) redisStore(w bench.World) objectStore {
 	client := l.redisClient()
-	for batch := range slices.Chunk(objects, 1000) {
-		var pairs []any
-		for _, o := range batch {
-			pairs = append(pairs, strconv.Itoa(o.ID), encodeObject(o))
-		}
-		check(client.MSet(ctx, pairs...).Err())
+	for o := range objectsOf(w) {
+		check(client.Set(ctx, strconv.Itoa(o.ID), encodeObject(*o), 0).Err())
 	}
-	return store{name: "Redis", slow: 8, close: func() { check(client.FlushAll(ctx).Err()) }, read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: "Redis", slow: 8, close: func() { check(client.FlushAll(ctx).Err()) }, read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		for _, id := range ids {
 			decodeObject(must(client.Get(ctx, strconv.Itoa(int(id))).Bytes()), o)
 			sum += digest(o)
@@ -162,36 +182,14 @@ func (l *lab) redisStore(objects []object) store {
 	}}
 }
 
-func mariaDBStore(dsn string) store {
+func mariaDBStore(dsn string) objectStore {
 	db := must(sql.Open("mysql", dsn))
 	statement := must(db.Prepare("SELECT * FROM objects WHERE id = ?"))
-	return store{name: "MariaDB", slow: 9, close: func() { check(db.Close()) }, read: func(ids []int32, o *object) (sum int) {
+	return objectStore{name: "MariaDB", slow: 9, close: func() { check(db.Close()) }, read: func(ids []int32) (sum int) {
+		o := onHeap[object]()
 		columns := columnsOf(o)
 		for _, id := range ids {
 			check(statement.QueryRow(id).Scan(columns...))
-			sum += digest(o)
-		}
-		return sum
-	}}
-}
-
-// vbGOREStore is vbGORE's method: a file for each record, read onto the heap
-// when it is first used, and an array by id with the tick of its last use. It
-// is for one goroutine, as vbGORE is.
-func vbGOREStore(dir string, objects []object) store {
-	path := func(id int) string { return filepath.Join(dir, "o"+strconv.Itoa(id)+".temp") }
-	for _, o := range objects {
-		check(os.WriteFile(path(o.ID), encodeObject(o), 0o600))
-	}
-	loaded, lastUsed, tick := make([]*object, len(objects)+1), make([]int32, len(objects)+1), int32(0)
-	return store{name: "vbGORE's method", read: func(ids []int32, o *object) (sum int) {
-		tick++
-		for _, id := range ids {
-			if loaded[id] == nil {
-				loaded[id] = new(object)
-				decodeObject(must(os.ReadFile(path(int(id)))), loaded[id])
-			}
-			*o, lastUsed[id] = *loaded[id], tick
 			sum += digest(o)
 		}
 		return sum

@@ -3,95 +3,131 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"runtime"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/maypok86/otter/v2"
+
+	"github.com/tempcache/tempcache/bench"
 )
 
+// zipfBudget is about a tenth of what a million objects take in a cache.
+const zipfBudget = 32 << 20
+
+const otterOverBolt = "otter over bbolt"
+
+// zipfScript makes a few objects popular. With scan, every fourth read is the next id in order instead.
+func zipfScript(w bench.World, length int, scan bool) script[int32] {
+	popularity, rank := rand.Perm(w.Objects), rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.01, 1, uint64(w.Objects-1))
+	return everyObject(w).pick(length, func(i int) int {
+		if scan && i%4 == 0 {
+			return i / 4 % w.Objects
+		}
+		return popularity[rank.Uint64()]
+	})
+}
+
 // zipf reads far more than fits. The libraries get as many entries as fit in the
-// same bytes, and load their misses from bbolt. Its mapping is resident on top of
-// that, so tempcache also runs with the file's size added to its budget.
-func zipf(l *lab) {
-	w := l.usualWorld()
-	objects, cfg := objectsOf(w), l.inCSV(w)
-	cfg.Budget = int64(l.scaled(32 << 20))
-	popularity, rank := rand.Perm(len(objects)), rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.01, 1, uint64(len(objects)-1))
-	const rounds = 5
+// same bytes, and load their misses from bbolt, whose mapping is resident on top of that.
+func zipf(l *lab, goroutines int, scan bool) {
+	w := l.million()
+	cfg, db := l.inCSV(w), openBolt(l.inBolt(w))
+	defer db.close()
+	cfg.Budget = int64(l.scaled(zipfBudget))
+	const warmUps, rounds = 4, 9
 	each := l.scaled(500_000)
-	reads := newScript(objects, (rounds+2)*each, func() int { return popularity[rank.Uint64()] })
+	reads := zipfScript(w, (warmUps+rounds)*each, scan)
 
-	dir := l.newDir()
-	cache, disk := offline(cfg), boltStore(dir, objects)
-	larger := cfg
-	larger.Budget += must(os.Stat(filepath.Join(dir, "bolt"))).Size()
-	largerCache := offline(larger)
-	ours, oursLarger := tempcacheStore(cache), tempcacheStore(largerCache)
-	oursLarger.name += " in " + mebibytes(larger.Budget)
-	defer closeAll(ours, oursLarger, disk)
-	misses := map[string]func() uint64{
-		ours.name:       func() uint64 { return cache.Stats().Records.Loads },
-		oursLarger.name: func() uint64 { return largerCache.Stats().Records.Loads },
-	}
-	overBolt := func(name string, get func(int) (object, bool), set func(int, object)) store {
-		var missed uint64
-		misses[name] = func() uint64 { return missed }
-		return store{name: name, read: func(ids []int32, o *object) (sum int) {
-			for i, id := range ids {
-				var hit bool
-				if *o, hit = get(int(id)); !hit {
-					disk.read(ids[i:i+1], o)
-					set(int(id), *o)
-					missed++
-				}
-				sum += digest(o)
-			}
-			return sum
-		}}
-	}
-	var samples []store // All stay alive, so that none is freed while the next is weighed.
-	capacity := func(fill func([]object) store) int {
-		sample, before := objects[:len(objects)/10], liveHeap()
-		samples = append(samples, fill(sample))
-		const name = 24 // bytes; the sample's names are shared, and a loaded one is not
-		return int(cfg.Budget) / (max(liveHeap()-before, 0)/len(sample) + name)
-	}
-	inLRU := must(lru.New[int, object](capacity(lruStore)))
-	inOtter := otter.Must(&otter.Options[int, object]{MaximumSize: capacity(otterStore)})
-	runtime.KeepAlive([]any{samples, objects, popularity})
-	stores := []store{
-		ours,
-		overBolt("golang-lru over bbolt", inLRU.Get, func(id int, o object) { inLRU.Add(id, o) }),
-		overBolt("otter over bbolt", inOtter.GetIfPresent, func(id int, o object) { inOtter.Set(id, o) }),
-		oursLarger,
+	var lruMisses, otterMisses atomic.Uint64
+	inLRU := must(lru.New[int, *object](capacity(w, cfg.Budget, lruStore)))
+	inOtter := otter.Must(&otter.Options[int, *object]{MaximumSize: capacity(w, cfg.Budget, otterStore)})
+	cache := offline(cfg)
+	stores := []objectStore{tempcacheStore(cache), lruOverBolt(inLRU, db, &lruMisses), otterOver(inOtter, db, &otterMisses), goMapStore(w)}
+	defer closeAll(stores...)
+	misses := func() [3]uint64 {
+		return [...]uint64{cache.Stats().Records.Loads, lruMisses.Load(), otterMisses.Load()}
 	}
 
-	var contenders []contender
-	warm := map[string]uint64{}
-	for _, st := range stores {
-		at := 2 * each
-		reads.play(st, 0, at)
-		warm[st.name] = misses[st.name]()
-		contenders = append(contenders, contender{st.name, func() float64 {
-			at += each
-			return timed(each, func() { reads.play(st, at-each, at) })
-		}})
+	contenders := reads.contenders(goroutines, each/goroutines, stores...)
+	for i := range warmUps * len(contenders) {
+		contenders[i%len(contenders)].run()
 	}
-	work := fmt.Sprintf("Zipf reads of %s ids in %s", comma(w.Objects), mebibytes(cfg.Budget))
-	l.race(work, rounds, contenders...)
-	hitRate := func(st store) float64 { return 100 - 100*float64(misses[st.name]()-warm[st.name])/float64(rounds*each) }
+	work := fmt.Sprintf("Zipf reads of %s in %s", idsOf(w), mebibytes(cfg.Budget))
+	if scan {
+		work += ", with a scan"
+	} else if goroutines > 1 {
+		work += fmt.Sprintf(", %d goroutines", goroutines)
+	}
+	warm := misses()
+	result := l.race(work, rounds, contenders...)
+	result.charted = goroutines == 1 && !scan
+	l.faster(result, 2, otterOverBolt)
+
+	var hitRates [3]float64
+	for i, missed := range misses() {
+		hitRates[i] = 100 - 100*float64(missed-warm[i])/float64(rounds*each)
+	}
+	if result.charted {
+		l.target(work, fmt.Sprintf("otter's hit rate, %.1f%%", hitRates[2]), fmt.Sprintf("%.1f%%", hitRates[0]), hitRates[0] >= hitRates[2])
+	}
 	l.note(work+": hit rate", "tempcache %.1f%% with %s records; golang-lru %.1f%% with %s; otter %.1f%% with %s",
-		hitRate(stores[0]), comma(int(cache.Stats().Records.Resident)), hitRate(stores[1]), comma(inLRU.Len()), hitRate(stores[2]), comma(inOtter.EstimatedSize()))
+		hitRates[0], comma(int(cache.Stats().Records.Resident)), hitRates[1], comma(inLRU.Len()), hitRates[2], comma(inOtter.EstimatedSize()))
+}
+
+// capacity returns how many objects a library holds in a budget, by weighing a tenth of the world.
+func capacity(w bench.World, budget int64, fill func(bench.World) objectStore) int {
+	w.Objects /= 10
+	sample := fill(w)
+	with := liveHeap()
+	runtime.KeepAlive(sample)
+	const leastEntry = 200 // bytes, in case a tiny sample is lost in the noise
+	return int(budget) / max((with-liveHeap())/w.Objects, leastEntry)
 }
 
 func liveHeap() int {
 	var m runtime.MemStats
-	runtime.GC()
-	runtime.GC() // What was in a sync.Pool takes two.
+	for range 3 { // What is in a sync.Pool or has a cleanup takes more than one.
+		collect()
+	}
 	runtime.ReadMemStats(&m)
 	return int(m.HeapAlloc)
 }
 
-func mebibytes(bytes int64) string { return fmt.Sprintf("%.3g MiB", float64(bytes)/(1<<20)) }
+func lruOverBolt(cache *lru.Cache[int, *object], db bolt, misses *atomic.Uint64) objectStore {
+	return objectStore{name: "golang-lru over bbolt", read: func(ids []int32) (sum int) {
+		o, c, missed := onHeap[object](), db.hold(rowsBucket), uint64(0)
+		defer c.release()
+		for _, id := range ids {
+			p, hit := cache.Get(int(id))
+			if !hit {
+				p, missed = new(object), missed+1
+				decodeObject(c.get(id), p)
+				cache.Add(int(id), p)
+			}
+			*o = *p
+			sum += digest(o)
+		}
+		misses.Add(missed)
+		return sum
+	}}
+}
+
+func otterOver(cache *otter.Cache[int, *object], db bolt, misses *atomic.Uint64) objectStore {
+	return objectStore{name: otterOverBolt, read: func(ids []int32) (sum int) {
+		o, c, missed := onHeap[object](), db.hold(rowsBucket), uint64(0)
+		defer c.release()
+		for _, id := range ids {
+			p, hit := cache.GetIfPresent(int(id))
+			if !hit {
+				p, missed = new(object), missed+1
+				decodeObject(c.get(id), p)
+				cache.Set(int(id), p)
+			}
+			*o = *p
+			sum += digest(o)
+		}
+		misses.Add(missed)
+		return sum
+	}}
+}

@@ -17,6 +17,19 @@ func RSS() int64 {
 	return resident * int64(os.Getpagesize())
 }
 
+// PeakRSS returns the most that a process has had resident.
+func PeakRSS(pid int) int64 { return field(fmt.Sprintf("/proc/%d/status", pid), "VmHWM:") << 10 }
+
+// Reads returns how many system calls have read from a file.
+func Reads() int64 { return field("/proc/self/io", "syscr:") }
+
+func field(path, name string) (value int64) {
+	text, _ := os.ReadFile(path)
+	_, rest, _ := bytes.Cut(text, []byte(name))
+	_, _ = fmt.Sscan(string(rest), &value)
+	return value
+}
+
 // Mappings returns how many mappings there are of files whose path contains under.
 func Mappings(under string) int {
 	maps, _ := os.ReadFile("/proc/self/maps")

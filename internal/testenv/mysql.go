@@ -185,7 +185,7 @@ var darkstar struct {
 func Darkstar(t testing.TB) (dsn string) {
 	t.Helper()
 	dump, s := filepath.Join(World(t, "darkstar"), "world.sql.gz"), SharedMySQL(t)
-	darkstar.once.Do(func() { darkstar.err = s.loadDump("darkstar", dump) })
+	darkstar.once.Do(func() { darkstar.err = s.LoadDump("darkstar", dump) })
 	if darkstar.err != nil {
 		t.Fatal(darkstar.err)
 	}
@@ -195,7 +195,8 @@ func Darkstar(t testing.TB) (dsn string) {
 // DELIMITER is a command of the server's own client, and only triggers need it.
 var triggers = regexp.MustCompile(`(?ms)^DELIMITER \$\$.*?^DELIMITER ;`)
 
-func (s *MySQL) loadDump(database, path string) error {
+// LoadDump creates a database from a gzipped dump.
+func (s *MySQL) LoadDump(database, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

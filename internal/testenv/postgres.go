@@ -29,7 +29,8 @@ type Postgres struct {
 
 const postgresAccess = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
 
-func startPostgres() (s *Postgres, err error) {
+// StartPostgres sets up and starts a server.
+func StartPostgres() (s *Postgres, err error) {
 	bin, err := findPostgres()
 	if err != nil {
 		return nil, err
@@ -83,7 +84,8 @@ func findPostgres() (string, error) {
 	return filepath.Dir(program), err
 }
 
-func (s *Postgres) close() {
+// Close stops the server and deletes its data.
+func (s *Postgres) Close() {
 	if s.process.cmd.Process.Signal(syscall.SIGQUIT) == nil { // Killed, it would leave shared memory behind.
 		<-s.process.exited
 	}
@@ -124,9 +126,9 @@ func MustExecPostgres(t testing.TB, url, statements string) {
 }
 
 var sharedPostgres = sync.OnceValues(func() (*Postgres, error) {
-	s, err := startPostgres()
+	s, err := StartPostgres()
 	if err == nil {
-		AtExit(s.close)
+		AtExit(s.Close)
 	}
 	return s, err
 })

@@ -11,11 +11,15 @@ import (
 	"os"
 )
 
+// ballast makes the collector run less often. The service has as much.
+var ballast []byte //nolint:unused // It only has to exist.
+
 func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: bare ADDRESS JSON")
 	}
 	body := []byte(os.Args[2])
+	ballast = make([]byte, 8<<20)
 	log.Fatal(http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(body) // wrk counts the failures.
