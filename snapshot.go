@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tempcache/tempcache/internal/catalog"
 	"github.com/tempcache/tempcache/internal/refs"
 	"github.com/tempcache/tempcache/internal/serving"
@@ -107,7 +109,8 @@ func (c *Cache) Tables() (tables []TableInfo) {
 // ParseKey returns the key that has these values, one for each of its columns, or a row's number.
 func (t TableInfo) ParseKey(values ...string) (Key, error) {
 	if len(values) != max(1, len(t.Key)) {
-		return "", fmt.Errorf("the key of %s is %s, so it takes %d values, not %d", t.Name, cmp.Or(strings.Join(t.Key, "+"), "the row's number"), max(1, len(t.Key)), len(values))
+		return "", fmt.Errorf("the key of %s is %s, so it takes %s, not %d", t.Name, cmp.Or(strings.Join(t.Key, "+"), "the row's number"),
+			english.Plural(max(1, len(t.Key)), "value", ""), len(values))
 	}
 	var key []byte
 	for i, value := range values {

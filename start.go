@@ -35,7 +35,7 @@ func (c *Cache) start(ctx context.Context, r build.Request, rule rollbackRule) (
 		r.AcceptRemovals = c.cfg.AcceptRemovals
 		report, err := c.startFresh(ctx, r, rule)
 		if err == nil || ctx.Err() != nil || !c.cfg.StaleOK && !errors.Is(err, errRolledBack) {
-			return report, withOfflineAdvice(err)
+			return report, c.withOfflineAdvice(err)
 		}
 		refusal = err
 	}
@@ -74,8 +74,12 @@ func (c *Cache) startFresh(ctx context.Context, r build.Request, rule rollbackRu
 	return Report{Generation: next.Held.Number, Parts: next.draft.Parts, Dropped: next.draft.Dropped, Removed: removed}, nil
 }
 
-func withOfflineAdvice(err error) error {
-	if errors.Is(err, ErrUnavailable) {
+// withOfflineAdvice gives none where there is no cache to use.
+func (c *Cache) withOfflineAdvice(err error) error {
+	if !errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	if _, noCache := c.dir().History(); noCache == nil {
 		return fmt.Errorf("%w\nThe cache was not changed. To use it as it is, without its sources, pass --offline (Config.Offline).", err) //nolint:staticcheck,revive // Advice on a line of its own.
 	}
 	return err

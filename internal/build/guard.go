@@ -157,16 +157,32 @@ func (d *Draft) carry(name, kind string) bool {
 	return true
 }
 
-// lost handles a part that the base has and the sources do not.
-func (d *Draft) lost(was catalog.Part, now string) error {
-	if d.guarded && !d.request.AcceptRemovals {
-		return loader.Unavailable("%s came from %s last time, but %s. That would remove all %s of them; to do so, %w",
-			was.Name, was.Kind, now, humanize.Comma(int64(was.Count)), ErrRemoval)
+// lost handles parts of one kind that the base has and the sources do not.
+func (d *Draft) lost(now string, gone ...catalog.Part) error {
+	var names []string
+	count, noun := 0, "row"
+	for _, was := range gone {
+		if names, count = append(names, was.Name), count+was.Count; was.Name == catalog.MapsPart {
+			noun = "map"
+		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.Dropped = append(d.Dropped, was.Name)
-	return nil
+	if !d.guarded || d.request.AcceptRemovals {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.Dropped = append(d.Dropped, names...)
+		return nil
+	}
+
+	const mostNamed = 3
+	what := strings.Join(names[:min(len(names), mostNamed)], ", ")
+	if len(names) > mostNamed {
+		what += " and " + plural(len(names)-mostNamed, "more table")
+	}
+	what = fmt.Sprintf("%s came from %s last time, but %s", what, gone[0].Kind, now)
+	if d.request.Inspect { // Nothing would be removed, and a forgotten flag is the usual cause.
+		return loader.Unavailable("%s. Give the settings that the cache was built with; those under [TEMPCACHE] in Server.ini need no repeating", what)
+	}
+	return loader.Unavailable("%s. That would remove %s; to do so, %w", what, plural(count, noun), ErrRemoval)
 }
 
 // checkMove refuses to take a part from files by accident, as when --mysql is

@@ -30,7 +30,7 @@ func (d *Draft) buildMaps(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(list) == 0 && had:
-		return d.lost(was, "there are none now")
+		return d.lost("there are none now (--maps names their folder)", was)
 	case len(list) == 0:
 		return nil
 	}

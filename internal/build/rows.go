@@ -103,7 +103,7 @@ func (r *rowReader) encode(row []loader.Value) (key, record []byte, err error) {
 	return nil, nil, nil
 }
 
-var errEmptyKey = errors.New("it is empty, but it is the table's key")
+var errEmptyKey = errors.New("it is empty, but it is the table's key; --table NAME,id=COLUMN chooses another, and id=none does without")
 
 func (r *rowReader) setKey(record []byte) *badValue {
 	if len(r.Key) == 0 {

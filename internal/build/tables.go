@@ -123,20 +123,20 @@ func (d *Draft) chooseTables(db loader.Database) (inFiles, others []settings.Tab
 	return inFiles, others
 }
 
-// loseTables explains the first few, since a forgotten flag can lose hundreds.
+// loseTables explains the tables of one kind of source together, since a forgotten flag can lose hundreds.
 func (d *Draft) loseTables(gone []catalog.Part, db loader.Database) {
-	const mostExplained = 3
-	for i, was := range gone {
+	byKind := map[string][]catalog.Part{}
+	for _, was := range gone {
+		byKind[was.Kind] = append(byKind[was.Kind], was)
+	}
+	for _, parts := range byKind {
 		now := "its source has gone, or no --table or Table= in Server.ini asks for it now"
-		if was.Database && db == nil {
+		if parts[0].Database && db == nil {
 			now = "no database is given now (--mysql, --db, or [MYSQL] in Server.ini)"
+		} else if len(parts) > 1 {
+			now = "their sources have gone, or no --table or Table= in Server.ini asks for them now"
 		}
-		err := d.lost(was, now)
-		if err != nil && i == mostExplained {
-			d.fail(was.Name, loader.Unavailable("the same goes for %s, from %s on", plural(len(gone)-i, "more table"), was.Name))
-			return
-		}
-		d.fail(was.Name, err)
+		d.fail(parts[0].Name, d.lost(now, parts...))
 	}
 }
 
