@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"strconv"
+	"strings"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/loader"
 )
 
 func (c *checker) checkMaps() error {
@@ -34,7 +38,7 @@ func (c *checker) checkMap(m *tempcache.Map) error {
 		}
 		for _, e := range exits {
 			c.Exits++
-			if kind, message := judge(e, to); kind != "" {
+			if kind, message := judge(m, e, to); kind != "" {
 				if err := found(kind, e.X, e.Y, message); err != nil {
 					return err
 				}
@@ -73,9 +77,9 @@ func (c *checker) target(from *tempcache.Map, id int) (*tempcache.Map, error) {
 }
 
 // judge says what is wrong with an exit, if anything. to is nil if there is no such map.
-func judge(e tempcache.Exit, to *tempcache.Map) (kind, message string) {
+func judge(from *tempcache.Map, e tempcache.Exit, to *tempcache.Map) (kind, message string) {
 	if to == nil {
-		return "exit_to_missing_map", fmt.Sprintf("the exit leads to map %d, which does not exist", e.Map)
+		return "exit_to_missing_map", fmt.Sprintf("the exit leads to map %s, which does not exist", MissingKey(from, e))
 	}
 	switch info := to.Info(); {
 	case !to.Contains(e.ToX, e.ToY):
@@ -84,4 +88,22 @@ func judge(e tempcache.Exit, to *tempcache.Map) (kind, message string) {
 		return "exit_to_blocked_tile", fmt.Sprintf("the exit leads onto a blocked tile, %d,%d of map %s", e.ToX, e.ToY, info.Key)
 	}
 	return "", ""
+}
+
+// MissingKey returns what an exit calls a map that does not exist, or else its id. The
+// exit has only a hash of the name, but the object that it was made from has the name itself.
+func MissingKey(from *tempcache.Map, e tempcache.Exit) string {
+	objects, _ := from.ObjectsAt(e.X, e.Y) // Without them the id will do.
+	for _, o := range objects {
+		for _, value := range o.Properties {
+			name, _ := value.(string)
+			name = path.Clean(strings.ReplaceAll(name, `\`, "/"))
+			for _, key := range []string{name, strings.TrimSuffix(name, path.Ext(name))} {
+				if loader.MapID(key) == e.Map {
+					return key
+				}
+			}
+		}
+	}
+	return strconv.Itoa(e.Map)
 }
