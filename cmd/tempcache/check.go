@@ -46,6 +46,8 @@ func runCheck(c *cli.Context, s *tempcache.Snapshot) error {
 	if count > 0 {
 		return fmt.Errorf("found %s", plural(count, "mistake"))
 	}
-	notef(c, "No mistakes found.")
+	if summary.Maps > 0 || len(summary.References) > 0 {
+		notef(c, "No mistakes found.")
+	}
 	return nil
 }

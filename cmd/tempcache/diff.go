@@ -106,6 +106,8 @@ func printDifference(out io.Writer, d tempcache.Difference) error {
 	switch isRow := d.Key != "" && d.Table != mapsPart; {
 	case isRow && d.Field != "":
 		lines = fieldChanges(d.Field, d.Before, d.After)
+	case d.Before == nil && d.After == nil: // It counts changes that are too many to list.
+		lines = []string{d.Field + ": " + d.Where}
 	case d.Field != "":
 		lines = []string{spellChange(strings.TrimSpace(d.Field+" "+d.Where), words(d.Before), words(d.After))}
 	case d.Key != "":
@@ -127,8 +129,6 @@ func spellChange(what, before, after string) string {
 		what += ": "
 	}
 	switch {
-	case before == "" && after == "":
-		return strings.TrimSuffix(what, ": ")
 	case before == "":
 		return what + "added " + after
 	case after == "":

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/check"
 	"github.com/tempcache/tempcache/internal/picture"
 	"github.com/tempcache/tempcache/layout"
 )
@@ -23,18 +26,12 @@ func showMap(c *cli.Context, s *tempcache.Snapshot) error {
 	if err := needArguments(c, 2); err != nil {
 		return err
 	}
-	id, err := s.MapID(c.Args().Get(1))
+	m, err := findMap(s, c.Args().Get(1))
 	if err != nil {
 		return err
 	}
-	m, err := s.Map(id)
-	if err != nil {
-		return err
-	}
-	keyOf := func(id int) string {
-		info, _ := s.MapInfo(id) // A map that is missing has only its id.
-		return cmp.Or(info.Key, strconv.Itoa(id))
-	}
+	targets := targetKeys(s, m)
+	keyOf := func(id int) string { return targets[id] }
 	if c.IsSet("png") {
 		if err := writePNG(c.String("png"), m, keyOf); err != nil {
 			return err
@@ -46,7 +43,46 @@ func showMap(c *cli.Context, s *tempcache.Snapshot) error {
 	return printMap(c, m, keyOf)
 }
 
-func writePNG(path string, m *tempcache.Map, keyOf func(id int) string) error {
+// findMap takes a key or an id. If there is no such map, it names those whose keys are like it.
+func findMap(s *tempcache.Snapshot, key string) (m *tempcache.Map, err error) {
+	id, err := s.MapID(key)
+	if err == nil {
+		m, err = s.Map(id)
+	}
+	if !errors.Is(err, tempcache.ErrNotFound) {
+		return m, err
+	}
+	all, _ := s.Maps() // Without them there is only no advice.
+	stem := strings.ToLower(strings.TrimSuffix(path.Base(key), path.Ext(key)))
+	var alike []string
+	for _, info := range all {
+		if info.Key != strconv.Itoa(info.ID) && strings.Contains(strings.ToLower(info.Key), stem) {
+			alike = append(alike, info.Key)
+		}
+	}
+	if slices.Sort(alike); len(alike) > 0 {
+		err = fmt.Errorf("%w; there is %s", err, someOf(alike))
+	}
+	return nil, err
+}
+
+// targetKeys names the maps that a map's exits lead to, by id.
+func targetKeys(s *tempcache.Snapshot, m *tempcache.Map) map[int]string {
+	keys := map[int]string{}
+	for e := range m.Exits() {
+		if keys[e.Map] != "" {
+			continue
+		}
+		if info, err := s.MapInfo(e.Map); err == nil {
+			keys[e.Map] = info.Key
+		} else {
+			keys[e.Map] = check.MissingKey(m, e)
+		}
+	}
+	return keys
+}
+
+func writePNG(name string, m *tempcache.Map, keyOf func(id int) string) error {
 	sheet, err := picture.LabelledSheet(m, keyOf)
 	if err != nil {
 		return err
@@ -55,7 +91,7 @@ func writePNG(path string, m *tempcache.Map, keyOf func(id int) string) error {
 	if err := png.Encode(&file, sheet); err != nil {
 		return err
 	}
-	return replaceFile(path, file.Bytes())
+	return replaceFile(name, file.Bytes())
 }
 
 func printMap(c *cli.Context, m *tempcache.Map, keyOf func(id int) string) error {
@@ -111,23 +147,21 @@ func printMap(c *cli.Context, m *tempcache.Map, keyOf func(id int) string) error
 func exitLines(m *tempcache.Map, keyOf func(id int) string) (lines []string) {
 	listed := map[image.Point]bool{}
 	for e := range m.Exits() {
-		first := image.Pt(e.X, e.Y)
 		joins := func(p image.Point) bool {
 			other, ok := m.Exit(p.X, p.Y)
 			return ok && !listed[p] && other.Map == e.Map && other.ToX == e.ToX && other.ToY == e.ToY
 		}
-		step := image.Pt(1, 0)
-		if !joins(first.Add(step)) {
+		first, step := image.Pt(e.X, e.Y), image.Pt(1, 0)
+		if listed[first] {
+			continue
+		} else if !joins(first.Add(step)) {
 			step = image.Pt(0, 1)
 		}
-		var tiles image.Rectangle
-		for p := first; joins(p); p = p.Add(step) {
-			listed[p], tiles = true, image.Rectangle{first, p.Add(image.Pt(1, 1))}
+		tiles := layout.TileRect{X: e.X, Y: e.Y, Width: 1, Height: 1}
+		for p := first.Add(step); joins(p); p = p.Add(step) {
+			listed[p], tiles.Width, tiles.Height = true, tiles.Width+step.X, tiles.Height+step.Y
 		}
-		if !tiles.Empty() {
-			where := spellTiles(layout.TileRect{X: e.X, Y: e.Y, Width: tiles.Dx(), Height: tiles.Dy()})
-			lines = append(lines, fmt.Sprintf("%s to map %s at %d,%d", where, keyOf(e.Map), e.ToX, e.ToY))
-		}
+		lines = append(lines, fmt.Sprintf("%s to map %s at %d,%d", spellTiles(tiles), keyOf(e.Map), e.ToX, e.ToY))
 	}
 	return lines
 }

@@ -51,7 +51,7 @@ func listTables(c *cli.Context, s *tempcache.Snapshot) error {
 		return err
 	}
 	if len(tables) == 0 {
-		notef(c, "tempcache: %v", errNoTables)
+		notef(c, "tempcache: warning: %v", errNoTables)
 	} else if len(tables) > 1 {
 		notef(c, "%s, with %s.", plural(len(tables), "table"), plural(rows, "row"))
 	}

@@ -142,7 +142,7 @@ func (f *file) addGroups(t *table, columns []int) {
 	arguments := []string{t.Name}
 	for _, i := range columns {
 		words := survey.Words(t.Columns[i].Name)
-		if n := len(words); n > 1 && words[n-1] == "id" { // LootByMob reads better than LootByMobID.
+		if n := len(words); n > 1 && words[n-1] == "id" && exported(words[:n-1]) != t.row { // LootByMob, but not MobsByMob.
 			words = words[:n-1]
 		}
 		parts, arguments = append(parts, exported(words)), append(arguments, t.Columns[i].Name)

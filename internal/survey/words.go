@@ -70,16 +70,16 @@ var notIDs = strings.Fields(`valid invalid solid rapid humid hybrid squid timid 
 var vocabulary = func() map[string]bool {
 	known := map[string]bool{}
 	for word := range strings.FieldsSeq(`
-		ability account action active add amount angle animation aoe area armor attack aura ban base battle battlefield bonus box buff buy
+		ability account action active add amount angle animation aoe area arg armor attack aura ban base battle battlefield bonus box buff burst buy
 		can cap cast category chance char character charge chest class code color combat comment cool cooldown cost count craft create creature crystal
 		daily damage data date day default defense delay description display distance dmg down drop droplist duration effect element
 		enemy end entity entry equip event exp faction family field file first fish flag floor from gender give gold grid group guid guild
-		has head health height hit home hour hp hq icon id index info instance interval ip is item job key kill kind language last leader
-		length level limit line link list lock login loot lvl magic main mana map mask max member merit message min mission mob mod mode model
-		modifier monster move mp msg music name next night npc num number object offset order owner param parent party password path pet
+		has head health height hit home hour hp hq icon id index info instance interval ip is item job key kill kind language last latent leader
+		length level limit line link list lock login loot lvl magic main mana map mask max member merit message min misc mission mob mod mode model
+		modifier monster move mp msg mult multi music name next night npc num number object offset order owner param parent party password path pet
 		player point pool port pos power price qty quantity quest race radius range rank rate rarity recast recipe region req required respawn
-		result reward script second sell server shield shop size skill slot sort sound source spawn speed spell stack start stat state
-		status step sub system tag target template text tier time timer timestamp title to total tp trait type unit update upgrade user
+		result reuse reward roam sale script second sell server shield shop size skill slot solo sort sound source spawn speed spell stack start stat state
+		status step sub system tag target template text tier time timer timestamp title to total tp trait type unit update upgrade use user
 		uuid valid value vendor wall water weapon weather weight width world xp zone`) {
 		known[word] = true
 	}
