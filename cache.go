@@ -9,6 +9,7 @@ import (
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/evict"
 	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/fleet"
 	"github.com/tempcache/tempcache/internal/records"
 	"github.com/tempcache/tempcache/internal/serving"
 	"github.com/tempcache/tempcache/internal/watch"
@@ -36,6 +37,8 @@ type Cache struct {
 	reloading chan struct{} // a lock on changing the generation, which can be waited for with a context
 	status    statusBoard
 	life      lifetime
+	follower  follower
+	outlet    fleet.Outlet
 }
 
 // pageIdle is short because a page is needed only on a miss.
@@ -62,6 +65,7 @@ func newCache(ctx context.Context, cfg Config) (*Cache, error) {
 	}
 	c := &Cache{cfg: cfg, reloading: make(chan struct{}, 1)}
 	c.life.ctx, c.life.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	c.follower.puller.Store, c.outlet.Keeper = cfg.Follow, &c.keeper
 	c.keeper.Life, c.keeper.WaitForRepair = c.life.ctx, cfg.WaitForRepair
 	if c.keeper.Advice = "run `tempcache verify --repair` where the sources are"; !cfg.Offline {
 		c.keeper.Rebuild = c.repair
@@ -98,6 +102,8 @@ func (c *Cache) open(ctx context.Context) (err error) {
 	}
 	if watcher != nil {
 		c.life.inBackground(func() { watcher.Run(c.life.ctx, c.reloadSaved) })
+	} else if c.cfg.Follow != nil && c.cfg.FollowEvery > 0 {
+		c.life.inBackground(c.follow)
 	}
 	return nil
 }
@@ -140,6 +146,7 @@ func (c *Cache) Close() error {
 	c.maps.Close()
 	c.policy.Stop()
 	last.Release()
+	c.outlet.Release()
 	if _, loads := c.maps.Counts(); loads > 0 {
 		blob.UnmapUnreachable()
 	}

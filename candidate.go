@@ -150,7 +150,7 @@ func (c *Cache) holdCurrent(ctx context.Context) (*candidate, error) {
 		err = checkBlobs(ctx, next, own, held.Copied && own != nil)
 	}
 	if err == nil {
-		err = c.checkServed(next)
+		err = c.checkServed(next, next.Dir.Path())
 	}
 	if err != nil {
 		next.Release()
@@ -216,8 +216,8 @@ func notWhole(err error) error {
 	return fmt.Errorf("the generation is not whole, and so is not used; if it is being copied, try again when that is done: %w", err)
 }
 
-// checkServed refuses a generation that was built for another server.
-func (c *Cache) checkServed(g *serving.Generation) error {
+// checkServed refuses a generation that was built for another server. where names its folder or store.
+func (c *Cache) checkServed(g *serving.Generation, where string) error {
 	if c.cfg.Server == 0 && c.cfg.Inspect {
 		return nil
 	}
@@ -228,12 +228,12 @@ func (c *Cache) checkServed(g *serving.Generation) error {
 	const advice = "build it with the same --server, or with none"
 	for _, id := range maps.Unbuilt {
 		if g.Serves(id) {
-			return fmt.Errorf("%s was built for another server, and lacks map %d; %s", g.Dir.Path(), id, advice)
+			return fmt.Errorf("%s was built for another server, and lacks map %d; %s", where, id, advice)
 		}
 	}
 	if c.cfg.Server != 0 && maps.Len() > 0 {
 		if served, _ := g.ServedMaps(); len(served) == 0 {
-			return fmt.Errorf("%s has none of the maps of server %d; %s", g.Dir.Path(), c.cfg.Server, advice)
+			return fmt.Errorf("%s has none of the maps of server %d; %s", where, c.cfg.Server, advice)
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tempcache/tempcache/internal/settings"
 	"github.com/tempcache/tempcache/loader"
+	"github.com/tempcache/tempcache/remote"
 )
 
 // Defaults of a [Config].
@@ -19,6 +20,8 @@ const (
 	DefaultBudget     = 256 << 20
 	DefaultMapIdle    = 3 * time.Minute
 	DefaultRecordIdle = 5 * time.Minute
+
+	DefaultFollowEvery = 2 * time.Second
 )
 
 // Config says where a world is and how to cache it. Its zero value reads ./ServerData.
@@ -92,6 +95,12 @@ type Config struct {
 	// Watch reloads maps and tables when their files are saved.
 	Watch bool
 
+	// Follow takes the world from a store that it was pushed to, instead of from
+	// sources. Open pulls it, and so do Reload and a repair. After that the cache looks
+	// at the store every FollowEvery, or never if that is negative. See package remote.
+	Follow      remote.Store
+	FollowEvery time.Duration
+
 	// WaitForRepair makes a read that meets a damaged blob wait until it has been
 	// rebuilt, instead of returning ErrCorrupt meanwhile. It suits tools, not a game's tick.
 	WaitForRepair bool
@@ -121,7 +130,7 @@ type Config struct {
 	// context's deadline or, without one, after ten seconds.
 	OnUnload func(id int)
 
-	// OnReload gets the result of each reload that Watch or a repair started,
+	// OnReload gets the result of each reload that Watch, Follow or a repair started,
 	// unless it changed nothing. It runs on a goroutine of its own, which Close does not wait for.
 	OnReload func(Changes, error)
 
@@ -139,6 +148,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.TempDir = cmp.Or(c.TempDir, filepath.Join(c.Dir, "_temp"))
 	c.Budget = cmp.Or(c.Budget, DefaultBudget)
 	c.MapIdle, c.RecordIdle = cmp.Or(c.MapIdle, DefaultMapIdle), cmp.Or(c.RecordIdle, DefaultRecordIdle)
+	c.FollowEvery = cmp.Or(c.FollowEvery, DefaultFollowEvery)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	switch {
 	case c.Budget < 0:
@@ -147,6 +157,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("the server number is %d; it must be positive", c.Server)
 	case c.Offline && c.Watch:
 		return c, errors.New("an offline cache has no sources to watch")
+	case c.Follow != nil && (c.Offline || c.Watch || c.Inspect):
+		return c, errors.New("a cache that pulls from a store cannot also be offline, or watch or inspect sources")
 	}
 	return c, settings.Check(c.Settings())
 }

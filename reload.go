@@ -13,6 +13,7 @@ import (
 
 // Reload brings the cache up to date with its sources while it is in use. With
 // no parts it reads everything; otherwise each is "maps" or a table's name.
+// A cache that follows a store pulls all of it now.
 //
 // The new data replaces the old in one step, and no read that starts after
 // Reload returns sees the old. Unchanged records stay hot, and zones keep their
@@ -40,6 +41,9 @@ func (c *Cache) reloadParts(ctx context.Context, parts []string, r build.Request
 // reload tells the status board of a failure only if it is final.
 func (c *Cache) reload(ctx context.Context, r build.Request, final bool) (Changes, error) {
 	return c.change(ctx, func(ctx context.Context) (changes Changes, err error) {
+		if c.cfg.Follow != nil {
+			return c.reloadPulled(ctx, r)
+		}
 		var next *candidate
 		if c.cfg.Offline {
 			r.Only = nil

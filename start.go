@@ -7,6 +7,7 @@ import (
 
 	"github.com/tempcache/tempcache/internal/build"
 	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/internal/fleet"
 )
 
 // A Report says what a build did.
@@ -34,7 +35,8 @@ func (c *Cache) start(ctx context.Context, r build.Request, rule rollbackRule) (
 	if !c.cfg.Offline {
 		r.AcceptRemovals = c.cfg.AcceptRemovals
 		report, err := c.startFresh(ctx, r, rule)
-		if err == nil || ctx.Err() != nil || !c.cfg.StaleOK && !errors.Is(err, errRolledBack) {
+		ownIsBetter := errors.Is(err, errRolledBack) || errors.Is(err, fleet.ErrOldPointer)
+		if err == nil || ctx.Err() != nil || !c.cfg.StaleOK && !ownIsBetter {
 			return report, c.withOfflineAdvice(err)
 		}
 		refusal = err
@@ -57,6 +59,10 @@ func (c *Cache) start(ctx context.Context, r build.Request, rule rollbackRule) (
 }
 
 func (c *Cache) startFresh(ctx context.Context, r build.Request, rule rollbackRule) (Report, error) {
+	if c.cfg.Follow != nil {
+		_, moved, err := c.pull(ctx, r)
+		return Report{Generation: c.Stats().Generation, Removed: moved.Removed}, err
+	}
 	next, err := c.build(ctx, r)
 	if err != nil {
 		return Report{}, err
@@ -79,7 +85,9 @@ func (c *Cache) withOfflineAdvice(err error) error {
 	if !errors.Is(err, ErrUnavailable) {
 		return err
 	}
-	if _, noCache := c.dir().History(); noCache == nil {
+	if _, noCache := c.dir().History(); noCache == nil && c.cfg.Follow != nil {
+		return fmt.Errorf("%w\nTo start on what was last pulled, and catch up later, pass --stale-ok (Config.StaleOK).", err) //nolint:staticcheck,revive // Advice on a line of its own.
+	} else if noCache == nil {
 		return fmt.Errorf("%w\nThe cache was not changed. To use it as it is, without its sources, pass --offline (Config.Offline).", err) //nolint:staticcheck,revive // Advice on a line of its own.
 	}
 	return err

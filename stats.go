@@ -26,6 +26,8 @@ type Stats struct {
 	Reloads       uint64 `json:"reloads"`
 	FailedReloads uint64 `json:"failed_reloads"`
 	DamagedReads  uint64 `json:"damaged_reads"`
+
+	Follow *FollowStats `json:"follow,omitempty"` // nil without Config.Follow
 }
 
 // Usage describes one kind of thing in memory.
@@ -40,7 +42,7 @@ type Usage struct {
 
 // Stats returns the cache's state now.
 func (c *Cache) Stats() Stats {
-	s := Stats{Budget: c.cfg.Budget, Mappings: blob.Mappings(), DamagedReads: c.keeper.DamagedReads()}
+	s := Stats{Budget: c.cfg.Budget, Mappings: blob.Mappings(), DamagedReads: c.keeper.DamagedReads(), Follow: c.follower.snapshot()}
 	s.Reloads, s.FailedReloads, s.Stale = c.status.summary()
 	if g := c.keeper.Current(); g != nil {
 		s.Generation = g.Held.Number

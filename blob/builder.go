@@ -17,6 +17,8 @@ type Builder struct {
 	lock    *buildLock
 	history History
 	files   atomic.Int64 // how many it has started
+	spared  []Ref
+	doubted bool
 
 	mu       sync.Mutex   // guards the rest
 	blobs    map[Ref]bool // those on disk; true if a generation or a Put vouches for the content
@@ -170,22 +172,44 @@ func (b *Builder) Scratch() (Scratch, error) {
 }
 
 // Stamps returns what the last build gave to SetStamps, or nil.
-func (b *Builder) Stamps() []byte {
-	data, err := b.dir.fs.ReadFile(b.dir.join(stampsName))
+func (b *Builder) Stamps() []byte { return b.note(stampsName) }
+
+// Origin returns what the last pull gave to SetOrigin, or nil.
+func (b *Builder) Origin() []byte { return b.note(originName) }
+
+func (b *Builder) note(name string) []byte {
+	data, err := b.dir.fs.ReadFile(b.dir.join(name))
 	if under := b.dir.under; err != nil && under != nil {
-		data, _ = b.dir.fs.ReadFile(under.dir.join(stampsName))
+		data, _ = b.dir.fs.ReadFile(under.dir.join(name))
 	}
 	head, _ := unseal(data)
 	return head
 }
 
 // SetStamps keeps some bytes for the next build. They may be lost, and so must only save it work.
-func (b *Builder) SetStamps(stamps []byte) {
-	data := append(make([]byte, headerSize, headerSize+len(stamps)), stamps...)
-	if name, err := b.start(seal(data, 0, 0, len(data)).data, writable); err == nil {
-		_ = b.dir.fs.Rename(b.dir.join(name), b.dir.join(stampsName))
-	}
+func (b *Builder) SetStamps(stamps []byte) { _ = b.setNote(stampsName, stamps) }
+
+// SetOrigin keeps some bytes for the next pull. They are durable before the next commit is.
+func (b *Builder) SetOrigin(origin []byte) error {
+	b.unsynced = append(b.unsynced, originName)
+	return b.setNote(originName, origin)
 }
+
+func (b *Builder) setNote(name string, note []byte) error {
+	data := append(make([]byte, headerSize, headerSize+len(note)), note...)
+	unfinished, err := b.start(seal(data, 0, 0, len(data)).data, writable)
+	if err != nil {
+		return err
+	}
+	return b.dir.fs.Rename(b.dir.join(unfinished), b.dir.join(name))
+}
+
+// Spare keeps Close from collecting some blobs, so that a pull can go on where it stopped.
+func (b *Builder) Spare(blobs []Ref) { b.spared = blobs }
+
+// Doubt has the generation that is committed count as [Generation.Copied], because
+// only the blobs that one server needs were checked.
+func (b *Builder) Doubt() { b.doubted = true }
 
 func (b *Builder) sync() error {
 	names := b.unsynced
@@ -235,7 +259,10 @@ func (b *Builder) setHistory(h History) error {
 	if err := b.sync(); err != nil {
 		return err
 	}
-	if h.mark = b.dir.markOf(h.Head().Manifest); bytes.Equal(h.Bytes(), b.history.Bytes()) {
+	if h.mark = b.dir.markOf(h.Head().Manifest); b.doubted {
+		h.mark = 0
+	}
+	if bytes.Equal(h.Bytes(), b.history.Bytes()) {
 		return nil
 	}
 	d := b.dir
@@ -268,7 +295,7 @@ func (b *Builder) setHistory(h History) error {
 func (b *Builder) Close() (removed int) {
 	if b.untidy {
 		if h, err := b.dir.historyOrNone(); err == nil {
-			collected, _ := b.dir.collect(h) // The next build tries again.
+			collected, _ := b.dir.collect(h, b.spared...) // The next build tries again.
 			removed = collected.Removed
 		}
 	}

@@ -47,7 +47,7 @@ func (b *Builder) clean() (Collected, error) {
 		}
 		return d.collect(h)
 	}
-	for _, name := range []string{CurrentName, stampsName} {
+	for _, name := range []string{CurrentName, stampsName, originName} {
 		if err := d.fs.Remove(d.join(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Collected{}, err
 		}
@@ -62,8 +62,8 @@ func (d *Dir) isHeld(manifest Ref) bool {
 	return !free
 }
 
-// collect removes what is neither held nor in h. The caller has the build lock.
-func (d *Dir) collect(h History) (Collected, error) {
+// collect removes what is neither held, in h nor spared. The caller has the build lock.
+func (d *Dir) collect(h History, spared ...Ref) (Collected, error) {
 	l, err := d.list()
 	if err != nil {
 		return Collected{}, err
@@ -83,6 +83,9 @@ func (d *Dir) collect(h History) (Collected, error) {
 		return removed
 	})
 	needed, known := d.reachable(manifests)
+	for _, ref := range spared {
+		needed[ref] = true
+	}
 	for _, name := range l.strangers {
 		removed, _ := d.removeUnlessHeld(d.join(name))
 		known = known && removed

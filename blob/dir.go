@@ -18,12 +18,16 @@ const (
 	CurrentName = "current"
 
 	stampsName = "stamps"
+	originName = "origin"
 	lockName   = "build.lock"
 	holderName = "build.holder"
 
 	// A file is called NUMBER.unfinished until it is whole.
 	unfinishedSuffix = ".unfinished"
 )
+
+// MarksCache reports whether a file of this name shows that builds or pulls have used its directory.
+func MarksCache(name string) bool { return name == lockName }
 
 // A Dir is a directory of blobs. It is safe for concurrent use.
 type Dir struct {

@@ -21,8 +21,13 @@ import (
 // ErrRemoval marks the refusal of a removal that has not been accepted.
 var ErrRemoval = errors.New("accept the removal with --accept-removals (Config.AcceptRemovals, or ?accept_removals over HTTP)")
 
-// A removal needs accepting if it is all of a part, or more than smallLoss and more than a fifth.
+// smallLoss is how many rows or maps may go without being accepted, unless they are all.
 const smallLoss = 3
+
+// IsLargeLoss reports whether a removal needs accepting: if it is all of a part, or more than three and more than a fifth.
+func IsLargeLoss(count, of int) bool {
+	return count > 0 && (count == of || count > smallLoss && count > of/5)
+}
 
 // A loss is the rows or maps that an update would remove from a part.
 type loss struct {
@@ -62,7 +67,7 @@ func (d *Draft) guard(l loss, atRest restCheck, needed rest) {
 	if !d.guarding() {
 		return
 	}
-	large := l.count > 0 && (l.count == l.of || l.count > smallLoss && l.count > l.of/5)
+	large := IsLargeLoss(l.count, l.of)
 	if large && !d.request.AcceptRemovals {
 		needed = looksCut
 		d.fail(l.part, fmt.Errorf("%s: this would remove %v, so nothing was changed. If the source is not whole yet, try again when it is; otherwise %w", l.part, l, ErrRemoval))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/catalog"
@@ -26,13 +27,14 @@ type Generation struct {
 	*catalog.Catalog
 	Held   *blob.Generation
 	Serves func(mapID int) bool
+	Since  time.Time // when this process took hold of it
 
 	users atomic.Int32
 }
 
 // NewGeneration takes over held, and returns a generation with one user.
 func NewGeneration(held *blob.Generation, c *catalog.Catalog, serves func(mapID int) bool) *Generation {
-	g := &Generation{Catalog: c, Held: held, Serves: serves}
+	g := &Generation{Catalog: c, Held: held, Serves: serves, Since: time.Now()}
 	g.users.Store(1)
 	return g
 }
