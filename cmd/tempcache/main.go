@@ -35,6 +35,8 @@ func commands() []*cli.Command {
 		historyCommand(),
 		diffCommand(),
 		rollbackCommand(),
+		pushCommand(),
+		pullCommand(),
 		verifyCommand(),
 		serveCommand(),
 		cleanCommand(),

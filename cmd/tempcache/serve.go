@@ -39,6 +39,8 @@ func serveCommand() *cli.Command {
 			text("map-idle", tempcache.DefaultMapIdle.String(), "evict a map that is unused for this `TIME`, or never"),
 			text("record-idle", tempcache.DefaultRecordIdle.String(), "evict a record that is unused for this `TIME`, or never"),
 			text("preload", "", "keep the maps with these `IDS` loaded, as in 1,2, or none (default: StartPos and ResPos in Server.ini)"),
+			text("follow", "", "take the world from this `STORE`, as pull does, and keep up with it; a serve is given --token"),
+			text("follow-every", tempcache.DefaultFollowEvery.String(), "look at the store once in this `TIME`, or never"),
 			&cli.BoolFlag{Name: "watch", Usage: "reload maps and tables when their files are saved", EnvVars: envVars("watch"), DisableDefaultText: true},
 		),
 		Action: serve,
@@ -71,6 +73,9 @@ func servedCacheConfig(c *cli.Context) (tempcache.Config, error) {
 	}
 	if cfg.Watch = c.Bool("watch"); cfg.Watch && cfg.Offline {
 		return cfg, usagef(c, "--watch needs the sources, so it cannot go with --offline")
+	}
+	if err := followFlags(c, &cfg); err != nil {
+		return cfg, err
 	}
 	if cfg.Logger = slog.New(slog.NewTextHandler(c.App.ErrWriter, nil)); c.Bool("json") {
 		cfg.Logger = slog.New(slog.NewJSONHandler(c.App.ErrWriter, nil))
