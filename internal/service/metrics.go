@@ -84,4 +84,5 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	count(reloadsMetric, s.Reloads)
 	count(failedReloadsMetric, s.FailedReloads)
 	count(damagedReadsMetric, s.DamagedReads)
+	collectFollowing(out, s.Follow)
 }

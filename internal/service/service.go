@@ -66,6 +66,7 @@ func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err 
 	s.get("/v1/stats/maps", s.getLoadedMaps)
 	s.get("/v1/stats/history", s.getHistory)
 	s.route(http.MethodPost, "/v1/reload", s.postReload, "only")
+	s.get("/v1/world/{file}", s.getWorldFile)
 	s.get("/metrics", m.serve)
 	s.get(healthPath, s.getHealth)
 	s.get("/{$}", getPage)
