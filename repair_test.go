@@ -127,8 +127,7 @@ func TestARunningCacheSurvivesLosingItsFiles(t *testing.T) {
 	w.Remove("_temp")
 	eventually(t, "the folder is rebuilt", func() bool {
 		cache.Trim()
-		runtime.GC()
-		return healed() && len(w.Cached("*.temp")) == 4
+		return healed() && errorOf(cache.Peek(1)) == nil && len(w.Cached("*.temp")) == 4
 	})
 }
 
