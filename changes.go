@@ -119,6 +119,13 @@ func diffMaps(old, next *serving.Generation) Diff {
 	return d
 }
 
+// sameIndexes reports whether a table's groups keep the order of their rows.
+func sameIndexes(old, next *serving.Generation, name string) bool {
+	before, oldErr := old.Table(name)
+	after, err := next.Table(name)
+	return oldErr == nil && err == nil && slices.EqualFunc(before.Indexes, after.Indexes, slices.Equal)
+}
+
 // diffTable also gives each row that differs to changed, unless the result is All.
 func diffTable(old, next *serving.Generation, name string, changed func(key, before, after []byte)) Diff {
 	d, everything := newDiff(), newDiff()

@@ -108,7 +108,7 @@ func (c *Cache) adopt(ctx context.Context, next *candidate) (changes Changes, re
 		if !diff.Empty() {
 			changes.Tables[table] = diff
 		}
-		return !diff.All
+		return !diff.All && sameIndexes(old, next.Generation, table)
 	}
 	if err := c.records.Swap(ctx, old, next.Generation, commit, compare, func() { unused = c.keeper.Swap(next.Generation) }); err != nil {
 		return Changes{}, 0, err

@@ -103,3 +103,15 @@ func TestAllNeverMixesGenerationsThroughARepair(t *testing.T) {
 		}
 	}
 }
+
+func TestAHotGroupFollowsAChangeOfIndex(t *testing.T) {
+	w := testworld.New(t).Write("loot.csv", "id,mob,rank:int\n1,bat,2\n2,bat,1\n").Write("Server.ini", "[TEMPCACHE]\nTable=loot\nIndex=loot.mob")
+	cache := open(t, tempcache.Config{Dir: w.Dir})
+	loot := must(tempcache.BindGroup[string, struct{ ID int }](cache, "loot", "mob"))(t)
+	first := must(loot.Get("bat"))(t)[0].ID
+	w.Write("Server.ini", "[TEMPCACHE]\nTable=loot\nIndex=loot.mob+rank")
+	must(cache.Reload(t.Context()))(t)
+	if now := must(loot.Get("bat"))(t)[0].ID; first != 1 || now != 2 {
+		t.Errorf("the group started with %d, and now with %d", first, now)
+	}
+}

@@ -84,7 +84,7 @@ func (h *hooks) enter(ctx context.Context, s *slot, v *version) (unheard bool, e
 	h.maps.mu.Lock()
 	defer h.maps.mu.Unlock()
 	l := &s.life
-	l.slot, l.zones = s, l.zones+1
+	l.zones++
 	h.presence.Use(l, 0, 1)
 	delete(h.due, s)
 

@@ -111,7 +111,7 @@ func (m *Maps) load(g *serving.Generation, id, pins int) (*slot, *version, error
 	s := m.slots[id]
 	if s == nil {
 		s = &slot{maps: m, id: id}
-		m.slots[id] = s
+		m.slots[id], s.life.slot = s, s
 	}
 	m.mu.Unlock()
 

@@ -1,6 +1,7 @@
 package zones
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -105,6 +106,9 @@ func (s *slot) follow(g *serving.Generation) {
 	s.generation = g
 	if s.entry, s.missing = g.FindMap(s.id); s.missing != nil {
 		s.entry = catalog.Map{}
+		if !errors.Is(s.missing, catalog.ErrNotFound) {
+			s.generation = nil // The list may be readable next time.
+		}
 	}
 	if s.entry.Ref != old {
 		s.drop(old)
