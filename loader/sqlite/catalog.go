@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"slices"
 	"strings"
 
@@ -22,45 +21,44 @@ func (s *snapshot) describe(ctx context.Context, name string) (*table, error) {
 	t := &table{name: name}
 
 	// Unlike the catalog, a result gives no type for a view's expressions, and so no wrong one.
-	rows, err := s.conn.QueryContext(ctx, "SELECT * FROM "+quote(name)+" LIMIT 0", nil)
-	if err != nil {
-		return nil, err
-	}
-	for i, column := range rows.Columns() {
-		c := classify(rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i))
-		t.types = append(t.types, c)
-		t.Columns = append(t.Columns, sqlread.Column{Name: column, Kind: c.kind, Untyped: c.allowed == anything})
-	}
-	if err := rows.Close(); err != nil || s.tables[name].kind != "table" {
+	err := s.prepare(t.selectAll(), func(result statement) error {
+		for i := range result.width() {
+			column, declared := result.column(i)
+			c := classify(strings.ToUpper(declared))
+			t.types = append(t.types, c)
+			t.Columns = append(t.Columns, sqlread.Column{Name: column, Kind: c.kind, Untyped: c.allowed == anything})
+		}
+		return nil
+	})
+	if err != nil || s.tables[name].kind != "table" {
 		return t, err
 	}
 
-	argument := driver.NamedValue{Ordinal: 1, Value: name}
 	var primary []int
-	err = s.query(ctx, "SELECT name, `notnull`, pk FROM pragma_table_xinfo(?) ORDER BY pk", func(row []driver.Value) {
-		if i := t.Column(str(row[0])); i >= 0 {
-			if t.Columns[i].NotNull = isTrue(row[1]); isTrue(row[2]) {
+	err = s.query(ctx, "SELECT name, `notnull`, pk FROM pragma_table_xinfo("+literal(name)+") ORDER BY pk", func(row statement) {
+		if i := t.Column(string(row.text(0))); i >= 0 {
+			if t.Columns[i].NotNull = row.integer(1) != 0; row.integer(2) != 0 {
 				primary = append(primary, i)
 			}
 		}
-	}, argument)
+	})
 	if err != nil {
 		return nil, err
 	}
 
 	last, keyIsRowID := "", len(primary) == 1
-	err = s.query(ctx, "SELECT l.name, l.`unique`, l.origin, c.name FROM pragma_index_list(?) l, pragma_index_info(l.name) c "+
-		"WHERE NOT l.partial ORDER BY l.name, c.seqno", func(row []driver.Value) {
-		if str(row[2]) == "pk" {
+	err = s.query(ctx, "SELECT l.name, l.`unique`, l.origin, c.name FROM pragma_index_list("+literal(name)+") l, pragma_index_info(l.name) c "+
+		"WHERE NOT l.partial ORDER BY l.name, c.seqno", func(row statement) {
+		if string(row.text(2)) == "pk" {
 			keyIsRowID = false
 			return
 		}
-		if name := str(row[0]); name != last || len(t.Indexes) == 0 {
-			last, t.Indexes = name, append(t.Indexes, sqlread.Index{Unique: isTrue(row[1])})
+		if name := string(row.text(0)); name != last || len(t.Indexes) == 0 {
+			last, t.Indexes = name, append(t.Indexes, sqlread.Index{Unique: row.integer(1) != 0})
 		}
 		index := &t.Indexes[len(t.Indexes)-1]
-		index.Columns = append(index.Columns, t.Column(str(row[3])))
-	}, argument)
+		index.Columns = append(index.Columns, t.Column(string(row.text(3))))
+	})
 	// A part that is no column is an expression.
 	t.Indexes = slices.DeleteFunc(t.Indexes, func(x sqlread.Index) bool { return slices.Contains(x.Columns, -1) })
 
@@ -74,15 +72,7 @@ func (s *snapshot) describe(ctx context.Context, name string) (*table, error) {
 	return t, err
 }
 
-// selectAll returns the query for all of a table's rows.
-func (t *table) selectAll() string {
-	columns := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		// The plus changes no value, but hides the column's type from the driver, which would parse dates.
-		columns[i] = "+" + quote(c.Name)
-	}
-	return "SELECT " + strings.Join(columns, ", ") + " FROM " + quote(t.name)
-}
+func (t *table) selectAll() string { return "SELECT * FROM " + quote(t.name) }
 
 // classes is a set of the ways in which SQLite stores a value.
 type classes uint8

@@ -3,8 +3,9 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"database/sql/driver"
 	"fmt"
+
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
@@ -28,9 +29,9 @@ func (d *database) Read(ctx context.Context, r loader.Request, sink loader.Sink)
 		}
 
 		query := t.selectAll() + t.OrderBy(r, t.storedInOrder, quote)
-		reader := &reader{name: cmp.Or(r.Name, name), table: t, seen: make([]classes, len(t.Columns)), nested: make([][]byte, len(t.Columns))}
+		reader := &reader{name: cmp.Or(r.Name, name), table: t, seen: make([]classes, len(t.Columns))}
 		return sqlread.Read(ctx, t.Table, r, sink, func(rows *sqlread.Rows) (sinkErr error) {
-			err := s.scan(ctx, query, nil, func(row []driver.Value) bool {
+			err := s.scan(ctx, query, func(row statement) bool {
 				reader.setValues(rows, row)
 				sinkErr = rows.Add()
 				return sinkErr == nil
@@ -40,30 +41,30 @@ func (d *database) Read(ctx context.Context, r loader.Request, sink loader.Sink)
 	})
 }
 
-// A reader turns the driver's values into the loader's.
+// A reader turns SQLite's values into the loader's.
 type reader struct {
-	name   string // of the table, in the settings
-	table  *table
-	seen   []classes // in each column, and allowed there
-	nested [][]byte  // a buffer for each JSON column
+	name  string // of the table, in the settings
+	table *table
+	seen  []classes // in each column, and allowed there
 }
 
-func (r *reader) setValues(rows *sqlread.Rows, row []driver.Value) {
+func (r *reader) setValues(rows *sqlread.Rows, row statement) {
 	const largestExact = 1 << 53
-	values, seen := rows.Values[:len(row)], r.seen[:len(row)]
-	for i, value := range row {
+	values, seen := rows.Values, r.seen
+	for i := range values {
 		var class classes
-		switch v := value.(type) {
-		case int64:
+		switch row.storage(i) {
+		case sqlite3.SQLITE_INTEGER:
+			v := row.integer(i)
 			if values[i], class = loader.Int(v), integers; v > largestExact || v < -largestExact {
 				class = hugeIntegers
 			}
-		case string:
-			values[i], class = loader.Text(v), texts
-		case float64:
-			values[i], class = loader.Float(v), reals
-		case []byte:
-			values[i], class = loader.Bytes(v), blobs
+		case sqlite3.SQLITE_TEXT:
+			values[i], class = loader.Bytes(row.text(i)), texts
+		case sqlite3.SQLITE_FLOAT:
+			values[i], class = loader.Float(row.real(i)), reals
+		case sqlite3.SQLITE_BLOB:
+			values[i], class = loader.Bytes(row.blob(i)), blobs
 		default:
 			values[i] = loader.Value{}
 			continue
@@ -80,8 +81,7 @@ func (r *reader) setValues(rows *sqlread.Rows, row []driver.Value) {
 			}
 		case layout.JSON:
 			if class == texts {
-				r.nested[i] = append(r.nested[i][:0], values[i].Text()...)
-				values[i] = loader.JSON(r.nested[i])
+				values[i] = loader.JSON(row.text(i))
 			}
 		}
 	}

@@ -4,12 +4,10 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/tempcache/tempcache/loader"
@@ -50,15 +48,6 @@ func failure(ctx context.Context, place string, err error) error {
 		return loader.Problems{fmt.Errorf("%s: %w", place, err)}
 	}
 	return loader.Unavailable("%s: %w", place, err)
-}
-
-// code returns SQLite's primary result code for an error, or 0.
-func code(err error) int {
-	const primary = 0xff
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & primary
-	}
-	return 0
 }
 
 // Tables leaves out SQLite's own, the views that no longer work, and the virtual
@@ -123,7 +112,7 @@ func (d *database) withTable(ctx context.Context, name string, f func(s *snapsho
 func (d *database) Count(ctx context.Context, table string) (int, error) {
 	var count int64
 	err := d.withTable(ctx, table, func(s *snapshot, name string) error {
-		err := s.query(ctx, "SELECT count(*) FROM "+quote(name), func(row []driver.Value) { count, _ = row[0].(int64) })
+		err := s.query(ctx, "SELECT count(*) FROM "+quote(name), func(row statement) { count = row.integer(0) })
 		return failure(ctx, sqlread.Place(d, name), err)
 	})
 	return int(count), err
@@ -135,6 +124,8 @@ func (d *database) Close() {
 		d.frozen = nil
 	}
 }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // quote uses backticks, because SQLite takes an unknown name in double quotes for text.
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -182,6 +182,13 @@ func TestAWriteToAFileThatIsReadWithoutLocksIsNoticed(t *testing.T) {
 	db.Frozen().WantRecords("a", `{"id":2}`)
 }
 
+func TestAWriterThatHasTheFileToItselfIsWaitedFor(t *testing.T) {
+	path := newFile(t, "PRAGMA encoding = 'UTF-16'; CREATE TABLE `it's` (name TEXT PRIMARY KEY)")
+	writer := write(t, path, "BEGIN EXCLUSIVE; INSERT INTO `it's` VALUES ('剑')")
+	time.AfterFunc(50*time.Millisecond, func() { _, _ = writer.Exec("COMMIT") }) // If it fails, so will the read.
+	open(t, path).Frozen().WantRecords("it's", `{"name":"剑"}`)
+}
+
 func TestCancellingEndsAnEndlessView(t *testing.T) {
 	db := open(t, newFile(t, `CREATE VIEW endless AS WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n;
 		CREATE VIEW silent AS SELECT max(i) FROM endless`)).Frozen()
