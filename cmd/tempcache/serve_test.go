@@ -183,3 +183,30 @@ func TestServeRefusesToStart(t *testing.T) {
 		})
 	}
 }
+
+func TestCommandsBesideAServerDoNotChangeWhatItServes(t *testing.T) {
+	w := testworld.New(t).Maps(1).Items(3, 10)
+	output(t, 0, "warm", "--data", w.Dir)
+	output(t, 0, "warm", "--data", w.Items(3, 20).Dir)
+	s := startServe(t, "--data", w.Dir, "--offline")
+	want := output(t, 0, "show", "object", "1", "--json", "--data", w.Dir, "--offline")
+
+	output(t, 0, "show", "object", "1", "--data", w.Items(3, 30).Dir)
+	if got := output(t, 0, "clean", "--data", w.Dir); !strings.Contains(got, "kept 2 that a running process is using") {
+		t.Error(got)
+	}
+	s.ask("POST", "/v1/reload", serveToken, http.StatusOK)
+	if got := s.ask("GET", "/v1/objects/1", serveToken, http.StatusOK); strings.TrimSpace(got) != strings.TrimSpace(want) {
+		t.Errorf("it serves %s, want %s", got, want)
+	}
+}
+
+func TestTablesPrintsWhatTheServiceSends(t *testing.T) {
+	dir := t.TempDir()
+	output(t, 0, "init", dir)
+	flags := []string{"--data", dir, "--index", "objects.name"}
+	sent := startServe(t, flags...).ask("GET", "/v1/tables", serveToken, http.StatusOK)
+	if printed := output(t, 0, append(flags, "tables", "--json")...); strings.TrimSpace(printed) != strings.TrimSpace(sent) {
+		t.Errorf("printed %s\nsent %s", printed, sent)
+	}
+}
