@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -116,9 +117,27 @@ func (d *differ) oneMap(key []byte, was, is catalog.Map) error {
 		if c.Before == "" && c.After == "" { // A count of further changes.
 			d.more = d.more && d.yield(Difference{Table: d.part, Key: layout.Key(key), Change: "changed", Field: c.Field, Where: c.Where})
 		}
+		if c.Field == "exit" {
+			c.Before, c.After = withTargetKey(d.before, c.Before), withTargetKey(d.after, c.After)
+		}
 		d.report(key, c.Field, c.Where, asJSON(c.Before), asJSON(c.After))
 	}
 	return err
+}
+
+// withTargetKey puts a map's key in the place of its id in the words for an exit. One map does not know another's.
+func withTargetKey(g *serving.Generation, exit string) string {
+	var id int
+	var rest string
+	if _, err := fmt.Sscanf(exit, "to map %d at %s", &id, &rest); err != nil {
+		return exit
+	}
+	if maps, err := g.Maps(); err == nil {
+		if to, ok := maps.Find(id); ok {
+			return fmt.Sprintf("to map %s at %s", to.Info().Key, rest)
+		}
+	}
+	return exit
 }
 
 func (d *differ) table() error {
