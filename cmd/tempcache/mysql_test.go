@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -34,8 +35,10 @@ func TestARealGameDumpsAsExpected(t *testing.T) {
 	output(t, 0, append(where, "warm", "--mysql", dsn, "--table", "quests:q")...)
 
 	where = append(where, "--offline")
+	notInVBGORE := regexp.MustCompile(`"key":"\d+",|"objects":\[\],`)
 	for _, part := range []string{"maps", "npcs", "objects"} {
-		if diff := cmp.Diff(readText(t, game, "expected", part+".jsonl"), output(t, 0, append(where, "dump", part)...)); diff != "" {
+		got := notInVBGORE.ReplaceAllString(output(t, 0, append(where, "dump", part)...), "")
+		if diff := cmp.Diff(readText(t, game, "expected", part+".jsonl"), got); diff != "" {
 			t.Errorf("%s: %s", part, diff)
 		}
 	}
