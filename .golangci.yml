@@ -17,7 +17,7 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path: example_test\.go # log.Fatal is how examples give up.
+      - path: example(_\w+)?_test\.go # log.Fatal is how examples give up.
         text: exitAfterDefer
 issues:
   max-issues-per-linter: 0

@@ -4,42 +4,39 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"time"
 
+	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/loader"
 )
-
-// A printer shows what a source gives to a cache.
-type printer struct{}
-
-func (printer) Start(h loader.Header) error {
-	for _, c := range h.Columns {
-		fmt.Println(c.Name, c.Kind)
-	}
-	return nil
-}
-
-func (printer) Add(row []loader.Value) error {
-	fmt.Println(row[0].Int(), row[1].Text(), row[2].Text())
-	return nil
-}
-
-func (printer) Problem(err error) error { return err }
 
 func ExampleSlices() {
 	type Drop struct{ ItemID int }
 	type Mob struct {
 		ID          int
 		RespawnTime time.Duration
-		Drops       []Drop `temp:"loot"`
+		Drops       []Drop
 	}
-	source := loader.Slices{"mobs": []Mob{{ID: 1, RespawnTime: 90 * time.Second, Drops: []Drop{{7}}}}}
-	if err := source.Read(context.Background(), loader.Request{From: "mobs"}, printer{}); err != nil {
+	rows := []Mob{{ID: 1, RespawnTime: 90 * time.Second, Drops: []Drop{{7}}}}
+
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "world") // In a test, t.TempDir().
+	defer os.RemoveAll(dir)
+	cache, err := tempcache.Open(ctx, tempcache.Config{Dir: dir, Sources: []tempcache.Source{loader.Slices{"mobs": &rows}}})
+	if err != nil {
 		log.Fatal(err)
 	}
+	defer cache.Close()
+	mobs, err := tempcache.Bind[Mob](cache, "mobs")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(mobs.Get(1))
+
+	rows = append(rows, Mob{ID: 2})
+	fmt.Println(cache.Reload(ctx))
 	// Output:
-	// id int64
-	// respawn_time text
-	// loot json
-	// 1 1m30s [{"item_id":7}]
+	// {1 1m30s [{7}]} <nil>
+	// mobs: 1 added <nil>
 }
