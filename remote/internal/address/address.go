@@ -3,6 +3,7 @@ package address
 
 import (
 	"errors"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,9 +27,12 @@ func Show(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + strings.TrimSuffix(u.EscapedPath(), "/")
 }
 
-// Hide takes the URL out of an HTTP client's error.
+// Hide takes the URL out of an HTTP client's error. It also takes out the
+// client's own port, which would make each repeat of a failure look new.
 func Hide(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
+	if e, ok := errors.AsType[*net.OpError](err); ok {
+		return &net.OpError{Op: e.Op, Net: e.Net, Addr: e.Addr, Err: e.Err}
+	} else if e, ok := errors.AsType[*url.Error](err); ok {
 		return e.Err
 	}
 	return err
