@@ -1,64 +1,76 @@
 package service
 
 import (
-	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
+
+	"github.com/tempcache/tempcache"
 )
 
-// batch lists the records that q's ids name, in that order and all of one generation.
-func (s *service) batch(ctx context.Context, list *recordList, t *recordTable, q query) error {
-	if q.Has("from") || q.Has("limit") || q.Has("name") {
-		return refuse(http.StatusBadRequest, "ids cannot go with from, limit or name")
-	}
-	ids, err := parseIDs(q.Get("ids"))
-	if err != nil {
-		return err
-	}
-	for ctx.Err() == nil {
-		reloads := s.cache.Stats().Reloads
-		if err := s.readBatch(list, t, ids, q.peek); err != nil || s.cache.Stats().Reloads == reloads {
-			return err
+// batch lists the records that q names, in that order.
+func (s *service) batch(world *tempcache.Snapshot, t *table, q query) (body, error) {
+	keys, err := batchKeys(t, q)
+	rows, peek := t.rows.In(world), q.peek
+	return func(w io.Writer) error {
+		defer func() { peek = true }() // Writing it again is no second use.
+		list, missing := startList(w), []tempcache.Key{}
+		for _, key := range keys {
+			record, err := s.read(rows, key, peek)
+			switch {
+			case err == nil && list.full():
+				err = refuse(http.StatusBadRequest, "these records are over the limit of %d MiB for a response; ask for fewer", maxResponseBytes>>20)
+			case err == nil:
+				err = list.add(record)
+			case isAbsent(err):
+				missing, err = append(missing, key), nil
+			}
+			if err != nil {
+				return err
+			}
 		}
-	}
-	return ctx.Err()
+		return list.finish(struct {
+			Missing []tempcache.Key `json:"missing"`
+		}{missing})
+	}, err
 }
 
-func parseIDs(text string) (ids []int, err error) {
-	if text == "" {
+func batchKeys(t *table, q query) ([]tempcache.Key, error) {
+	name := "ids"
+	if !q.Has(name) {
+		name = "keys"
+	}
+	for other := range q.Values {
+		if other != name && other != "peek" {
+			return nil, refuse(http.StatusBadRequest, "%s cannot go with %s", name, other)
+		}
+	}
+	if name == "keys" {
+		var spellings []json.RawMessage
+		if json.Unmarshal([]byte(q.Get(name)), &spellings) != nil {
+			return nil, refuse(http.StatusBadRequest, `keys: %.40q is not a JSON array, such as ["wolf"] or [[3,"fire"]]`, q.Get(name))
+		}
+		return parseEach(name, spellings, t.parseJSONKey)
+	}
+	if q.Get(name) == "" {
 		return nil, nil
 	}
-	count := strings.Count(text, ",") + 1
-	if count > maxRecords {
-		return nil, refuse(http.StatusBadRequest, "%d ids are over the limit of %d", count, maxRecords)
-	}
-	ids = make([]int, 0, count)
-	for field := range strings.SplitSeq(text, ",") {
-		id, err := parseID(field)
-		if err != nil {
-			return nil, err
+	return parseEach(name, strings.Split(q.Get(name), ","), func(id string) (tempcache.Key, error) {
+		if len(t.keyKinds) > 1 {
+			return t.parseKey(strings.Split(id, "/")...)
 		}
-		ids = append(ids, id)
-	}
-	return ids, nil
+		return t.parseKey(id)
+	})
 }
 
-func (s *service) readBatch(list *recordList, t *recordTable, ids []int, peek bool) error {
-	list.start()
-	missing := []int{}
-	for _, id := range ids {
-		switch record, err := s.read(t, id, peek); {
-		case isAbsent(err):
-			missing = append(missing, id)
-		case err != nil:
-			return err
-		case list.full():
-			return refuse(http.StatusBadRequest, "these records are over the limit of %d MiB for a response; ask for fewer", maxResponseBytes>>20)
-		default:
-			list.add(record)
-		}
+func parseEach[S any](name string, spellings []S, parse func(S) (tempcache.Key, error)) (keys []tempcache.Key, err error) {
+	if len(spellings) > maxRecords {
+		return nil, refuse(http.StatusBadRequest, "%d %s are over the limit of %d", len(spellings), name, maxRecords)
 	}
-	return list.finish(struct {
-		Missing []int `json:"missing"`
-	}{missing})
+	keys = make([]tempcache.Key, len(spellings))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		keys[i], err = parse(spellings[i])
+	}
+	return keys, err
 }

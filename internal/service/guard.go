@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	healthPath = "/healthz"
+	// Probes have no token, so these say nothing about the world.
+	healthPath     = "/healthz"
+	readHealthPath = "/healthz/reads"
 
 	// No route reads a body, but some clients cannot POST without one.
 	maxBodyBytes = 4 << 10
@@ -48,7 +50,7 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusForbidden, "the Host %.80q is not a name of this service; if it should be, add it with --allow-host", r.Host)
 	case g.crossOrigin.Check(r) != nil:
 		return refuse(http.StatusForbidden, "a page of another site may only read")
-	case g.token != nil && r.URL.Path != healthPath && !g.hasToken(r):
+	case g.token != nil && r.URL.EscapedPath() != healthPath && r.URL.EscapedPath() != readHealthPath && !g.hasToken(r):
 		// Basic makes a browser ask for the token, and send it with all that the page loads.
 		w.Header()["Www-Authenticate"] = []string{`Bearer realm="tempcache"`, `Basic realm="tempcache"`}
 		return refuse(http.StatusUnauthorized, "the token is needed, as `Authorization: Bearer TOKEN` or as the password of any user")

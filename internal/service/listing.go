@@ -3,102 +3,97 @@ package service
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/base64"
+	"io"
 	"net/http"
-	"strings"
 
 	"github.com/tempcache/tempcache"
-	"github.com/tempcache/tempcache/layout"
 )
 
 const (
 	defaultLimit = 100
 
-	// maxSearched keeps one request of a search short, however large the table.
-	maxSearched = 500_000
+	// These keep one request of a search short, however large the table.
+	maxSearched      = 500_000
+	maxSearchedBytes = 256 << 20
+
+	// indexedCost is how many rows in order take as long to read as one that an index leads to.
+	indexedCost = 10
 )
 
-// A listing is one page of a table. It fills no cache, so that one pass over
+// listing writes one page of a table. It fills no cache, so that one pass over
 // a table cannot push out the records that are in use.
-type listing struct {
-	IDs  []int `json:"ids"`  // of the records, since a table's id column can have any name
-	Next *int  `json:"next"` // where the next page starts; nil after the last
-
-	records *recordList
-	limit   int
-}
-
-func (l *listing) full() bool { return len(l.IDs) == l.limit || l.records.full() }
-
-func (l *listing) add(id int, record json.RawMessage) {
-	l.IDs = append(l.IDs, id)
-	l.records.add(record)
-}
-
-func (l *listing) stopAt(id int) (more bool) {
-	l.Next = &id
-	return false
-}
-
-func (s *service) listing(ctx context.Context, list *recordList, t *recordTable, q query) error {
-	from, fromErr := q.number("from", 0, 0, layout.MaxID)
+func listing(ctx context.Context, world *tempcache.Snapshot, t *table, q query) (body, error) {
 	limit, limitErr := q.number("limit", defaultLimit, 1, maxRecords)
-	err := cmp.Or(fromErr, limitErr)
-	if err != nil {
-		return err
+	chosen, err := choose(t, q)
+	pages := paging{t, t.hasIntKey() && !q.Has("where")}
+	if err == nil && q.Has("from") {
+		chosen.From, err = pages.parse(q.Get("from"))
+	}
+	cost := 1
+	if mayUseIndex(t, chosen) {
+		cost = indexedCost
 	}
 
-	list.start()
-	l := &listing{IDs: []int{}, records: list, limit: limit}
-	if name := q.Get("name"); name != "" {
-		err = s.search(ctx, l, t, from, name)
-	} else {
-		err = tempcache.Scan(s.cache, t.name, from, func(id int, record json.RawMessage) bool {
-			if l.full() {
-				return l.stopAt(id)
+	return func(w io.Writer) error {
+		var rows, bytes int
+		chosen.Pause = func(size int) bool {
+			spent := rows >= maxSearched || bytes >= maxSearchedBytes
+			rows, bytes = rows+cost, bytes+size
+			return spent
+		}
+		list := startList(w)
+		rest := struct {
+			IDs  []tempcache.Key `json:"ids"`  // of the records, since a table's key can have any name
+			Next any             `json:"next"` // where the next page starts; nil after the last
+		}{IDs: []tempcache.Key{}}
+		for row, err := range world.Rows(ctx, t.Name, chosen) {
+			if err != nil {
+				return err
+			} else if row.JSON == nil || list.count == limit || list.full() {
+				rest.Next = pages.spell(row.Position)
+				break
 			}
-			l.add(id, record)
-			return true
-		})
-	}
-	return cmp.Or(err, list.finish(l))
+			if err := list.add(row.JSON); err != nil {
+				return err
+			}
+			rest.IDs = append(rest.IDs, row.Key)
+		}
+		return list.finish(rest)
+	}, cmp.Or(limitErr, err)
 }
 
-// named decodes several times faster than a whole record.
-type named struct{ Name string }
-
-// search lists the records whose name contains text, ignoring case.
-func (s *service) search(ctx context.Context, l *listing, t *recordTable, from int, text string) error {
-	if !s.hasNames(t) {
-		return refuse(http.StatusBadRequest, "table %s has no text column called name", t.name)
-	}
-
-	text = strings.ToLower(text)
-	var searched int
-	var readErr error
-	err := tempcache.Scan(s.cache, t.name, from, func(id int, n named) bool {
-		if searched++; searched > maxSearched || l.full() {
-			return l.stopAt(id)
-		}
-		if !strings.Contains(strings.ToLower(n.Name), text) {
+func mayUseIndex(t *table, q tempcache.Query) bool {
+	for _, columns := range t.Indexes {
+		if _, ok := q.Where[columns[0]]; ok {
 			return true
-		}
-		if record, err := s.peek(t, id); err == nil {
-			l.add(id, record)
-		} else if !isAbsent(err) { // A reload may have just removed it.
-			readErr = err
-		}
-		return readErr == nil && ctx.Err() == nil
-	})
-	return cmp.Or(err, readErr, ctx.Err())
-}
-
-func (s *service) hasNames(t *recordTable) bool {
-	for _, info := range s.cache.Tables() {
-		if info.Name == t.name {
-			i, _ := layout.FindColumn(info.Columns, "name")
-			return i >= 0 && info.Columns[i].Kind == layout.Text
 		}
 	}
 	return false
+}
+
+// paging says where a page starts: by its first id if rows come in order of
+// an integer, and otherwise by a token, since the order may be an index's.
+type paging struct {
+	table *table
+	byID  bool
+}
+
+func (p paging) spell(position tempcache.Key) any {
+	if p.byID {
+		return position
+	}
+	return base64.RawURLEncoding.EncodeToString([]byte(position))
+}
+
+func (p paging) parse(from string) (tempcache.Key, error) {
+	if p.byID {
+		return p.table.parseKey(from)
+	}
+	decoded, err := base64.RawURLEncoding.DecodeString(from)
+	position := tempcache.Key(decoded)
+	if err != nil || from != "" && len(position.Values()) < len(p.table.keyKinds) {
+		return "", refuse(http.StatusBadRequest, "from: %.40q is not the next of an earlier page", from)
+	}
+	return position, nil
 }

@@ -2,11 +2,15 @@ package service
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"image"
 	"image/png"
 	"net/http"
+	"net/url"
 	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,32 +21,73 @@ import (
 const (
 	defaultPixels = 900
 	maxPixels     = 2048
+
+	// bytesPerTile is about what it takes to read a map of nine layers and render it.
+	bytesPerTile = 128
+	// bytesPerPixel covers a picture in colour, its tiles, and its file.
+	bytesPerPixel = 6
 )
 
-func (s *service) listMaps(w http.ResponseWriter, r *http.Request, _ query) error {
-	infos := []tempcache.MapInfo{}
-	for _, id := range s.cache.MapIDs() {
-		if info, err := s.cache.MapInfo(id); err == nil { // Or else a reload has just removed it.
-			infos = append(infos, info)
-		}
+// mapFiles are the paths below a map's own.
+var mapFiles = []string{"outline", "blob", "image.png", "tiles.png"}
+
+// escapeMapKey lets a key keep its slashes, as in /v1/maps/towns/harbour/image.png.
+func (s *service) escapeMapKey(w http.ResponseWriter, r *http.Request) {
+	segments := keySegments(r)
+	var file string
+	if last := len(segments) - 1; slices.Contains(mapFiles, segments[last]) {
+		segments, file = segments[:last], "/"+segments[last]
 	}
-	return sendJSON(w, r, map[string]any{"maps": infos})
+	key := strings.Join(segments, "/")
+	r = r.Clone(r.Context())
+	r.URL.Path, r.URL.RawPath = "/v1/maps/"+key+file, "/v1/maps/"+url.PathEscape(key)+file
+	s.mux.ServeHTTP(w, r)
 }
 
 // A mapFormat is one way to send a map.
 type mapFormat struct {
 	contentType headerValue
+	pixels      int // a side, if it is a picture
 	render      func(*tempcache.Map) ([]byte, error)
+
+	// namesOthers is set if it shows the keys of other maps, so that the map's own hash cannot stand for it.
+	namesOthers bool
 }
 
-var (
-	asJSON  = mapFormat{typeJSON, (*tempcache.Map).MarshalJSON}
-	asBlob  = mapFormat{typeBinary, func(m *tempcache.Map) ([]byte, error) { return m.Blob(), nil }}
-	asSheet = asPNG(picture.Sheet)
-)
+func (s *service) getMapJSON(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	return s.sendMap(w, r, q, world, mapFormat{contentType: typeJSON, render: (*tempcache.Map).MarshalJSON})
+}
 
-func asPNG(draw func(*tempcache.Map) (image.Image, error)) mapFormat {
-	return mapFormat{typePNG, func(m *tempcache.Map) ([]byte, error) {
+func (s *service) getOutline(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	return s.sendMap(w, r, q, world, mapFormat{contentType: typeJSON, render: outlineOf})
+}
+
+func (s *service) getBlob(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	return s.sendMap(w, r, q, world, mapFormat{contentType: typeBinary, render: func(m *tempcache.Map) ([]byte, error) { return m.Blob(), nil }})
+}
+
+func (s *service) getSheet(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	label := func(id int) string {
+		info, _ := world.MapInfo(id) // One that is missing has only its id.
+		return cmp.Or(info.Key, strconv.Itoa(id))
+	}
+	format := asPNG(defaultPixels, func(m *tempcache.Map) (image.Image, error) { return picture.LabelledSheet(m, label) })
+	format.namesOthers = true
+	return s.sendMap(w, r, q, world, format)
+}
+
+func (s *service) getTiles(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	pixels, err := q.number("pixels", defaultPixels, 1, maxPixels)
+	if err != nil {
+		return err
+	}
+	return s.sendMap(w, r, q, world, asPNG(pixels, func(m *tempcache.Map) (image.Image, error) {
+		return picture.Tiles(m, picture.Scale(m, pixels)), nil
+	}))
+}
+
+func asPNG(pixels int, draw func(*tempcache.Map) (image.Image, error)) mapFormat {
+	return mapFormat{contentType: typePNG, pixels: pixels, render: func(m *tempcache.Map) ([]byte, error) {
 		drawn, err := draw(m)
 		if err != nil {
 			return nil, err
@@ -53,78 +98,46 @@ func asPNG(draw func(*tempcache.Map) (image.Image, error)) mapFormat {
 	}}
 }
 
-func (s *service) getTiles(w http.ResponseWriter, r *http.Request, q query) error {
-	pixels, err := q.number("pixels", defaultPixels, 1, maxPixels)
+// sendMap renders a copy whose checksums have just been checked, so nothing that
+// happens to the file meanwhile can reach the client or crash the process.
+func (s *service) sendMap(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot, format mapFormat) error {
+	info, err := findMap(world, r.PathValue("map"))
+	if err == nil && !q.peek {
+		_, err = s.cache.Map(info.ID)
+	}
 	if err != nil {
 		return err
 	}
-	return s.getMap(s.drawing, asPNG(func(m *tempcache.Map) (image.Image, error) {
-		return picture.Tiles(m, picture.Scale(m, pixels)), nil
-	}))(w, r, q)
-}
-
-func (s *service) getMap(queue semaphore, format mapFormat) handler {
-	return func(w http.ResponseWriter, r *http.Request, q query) error {
-		id, err := parseID(r.PathValue("id"))
-		if err == nil && !q.peek {
-			_, err = s.cache.Map(id)
-		}
-		if err != nil {
+	var tag uint64
+	if !format.namesOthers {
+		if tag, err = world.MapHash(info.ID); err != nil {
 			return err
 		}
-
-		var body []byte
-		var answered bool
-		err = queue.do(r.Context(), func() error {
-			return s.readMap(id, func(m *tempcache.Map) (err error) {
-				if answered = notModified(w, r, mapHash(m)); !answered {
-					body, err = format.render(m)
-				}
-				return err
-			})
+		tag ^= releaseHash
+	}
+	queue := s.room.encoding
+	if format.pixels > 0 {
+		queue = s.room.drawing
+	}
+	return s.room.send(w, r, format.contentType, tag, inOnePiece(func() (file []byte, err error) {
+		err = queue.do(r.Context(), info.Width*info.Height*bytesPerTile+format.pixels*format.pixels*bytesPerPixel, func() error {
+			m, err := world.Map(info.ID)
+			if err == nil {
+				file, err = format.render(m)
+			}
+			return err
 		})
-		if answered {
-			return nil
-		}
-		if err == nil {
-			send(w, http.StatusOK, format.contentType, body)
-		}
-		return err
-	}
+		return file, err
+	}))
 }
 
-// readMap returns nil only if the map's checksum was right both before and
-// after read. A loaded map is not checked by itself, and a file that is cut
-// short under it reads as zeros to the end of a memory page.
-func (s *service) readMap(id int, read func(*tempcache.Map) error) error {
-	m, err := s.cache.Peek(id)
+func findMap(world *tempcache.Snapshot, keyOrID string) (tempcache.MapInfo, error) {
+	id, err := world.MapID(keyOrID)
 	if err != nil {
-		return err
+		return tempcache.MapInfo{}, err
 	}
-	readErr := catchFault(func() error { return read(m) })
-	if _, err := s.cache.Peek(id); err != nil {
-		return err
-	}
-	return readErr
+	return world.MapInfo(id)
 }
-
-// catchFault turns the crash that follows when a mapped file is truncated into an error.
-func catchFault(read func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = fmt.Errorf("%w: a map's file was cut short while it was being read", tempcache.ErrCorrupt)
-		default:
-			panic(cause)
-		}
-	}()
-	return read()
-}
-
-// mapHash stands for every format of a map, so that a 304 needs no rendering.
-func mapHash(m *tempcache.Map) uint64 { return xxhash.Sum64(m.Blob()) ^ releaseHash }
 
 // releaseHash changes with the program, since another release may render the same map differently.
 var releaseHash = func() uint64 {

@@ -1,13 +1,10 @@
 package service
 
 import (
-	"errors"
 	"image"
 	"image/png"
 	"net/http"
-	"os"
 	"runtime"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,7 +17,7 @@ func TestMapFormats(t *testing.T) {
 	w := smallWorld(t)
 	f := start(t, w, tempcache.Config{})
 	wantEqual(t, "the list", decode[struct{ Maps []tempcache.MapInfo }](f, "/v1/maps").Maps[2],
-		tempcache.MapInfo{ID: 3, Name: "Map 3", Version: 1, Width: 100, Height: 100})
+		tempcache.MapInfo{ID: 3, Key: "3", Name: "Map 3", Version: 1, Width: 100, Height: 100})
 	wantEqual(t, "exits", decode[struct{ Exits []tempcache.Exit }](f, "/v1/maps/2").Exits, testworld.Map(2, 1).Exits)
 	f.want("/v1/maps/2/blob", w.Read("_temp/"+w.Cached("m2.*")[0]))
 
@@ -96,46 +93,6 @@ func TestDamageUnderTheServiceIsRefusedAndThenRepaired(t *testing.T) {
 			f.want(c.request, whole)
 		})
 	}
-}
-
-func TestTruncationDuringAReadIsAnError(t *testing.T) {
-	skipIfMappedFilesAreLocked(t)
-	for name, size := range map[string]int64{"with a fault": 0, "without one": 9000} {
-		t.Run(name, func(t *testing.T) {
-			w := smallWorld(t)
-			f := start(t, w, tempcache.Config{})
-			path := w.Path("_temp/" + w.Cached("m1.*")[0])
-			err := f.readMap(1, func(m *tempcache.Map) error {
-				if err := errors.Join(os.Chmod(path, 0o644), os.Truncate(path, size)); err != nil {
-					t.Fatal(err)
-				}
-				_, err := m.MarshalJSON()
-				return err
-			})
-			if !errors.Is(err, tempcache.ErrCorrupt) {
-				t.Errorf("got %v, want ErrCorrupt", err)
-			}
-		})
-	}
-}
-
-func TestCheckCountsAllFindingsAndFollowsReloads(t *testing.T) {
-	m := testworld.Map(1, 1)
-	for i := range maxFindings + 4 {
-		m.Exits = append(m.Exits, tempcache.Exit{X: 1 + i%100, Y: 10 + i/100, Map: 99, ToX: 1, ToY: 1})
-	}
-	w := testworld.New(t).SetMap(1, m)
-	f := start(t, w, tempcache.Config{})
-	report := decode[checkReport](f, "/v1/check")
-	wantEqual(t, "counts", []int{report.Total, len(report.Findings)}, []int{maxFindings + 5, maxFindings})
-	if !strings.Contains(report.Findings[0].Message, "map 2, which does not exist") {
-		t.Errorf("the first finding is %+v", report.Findings[0])
-	}
-
-	m.Exits = nil
-	w.SetMap(1, m)
-	f.ok("POST /v1/reload")
-	f.want("/v1/check", `{"generation":2,"total":0,"findings":[]}`)
 }
 
 // eventually waits for what happens outside any synctest bubble.

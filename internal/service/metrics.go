@@ -2,6 +2,8 @@ package service
 
 import (
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,25 +15,44 @@ import (
 
 // metrics is a collector that reads the cache's counts when it is scraped, so that a hit pays nothing for them.
 type metrics struct {
-	stats   func() stats
+	service *service
 	loads   *prometheus.HistogramVec
 	handler http.Handler
+
+	byPart   sync.Map // of prometheus.Observer
+	labelled atomic.Int64
 }
 
-func newMetrics(now func() stats) *metrics {
-	m := &metrics{stats: now, loads: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+const (
+	// A histogram is 14 series, and a world may have thousands of tables.
+	mostLabelledTables = 50
+	otherTables        = "(other)"
+
+	mostScrapes = 16 // at a time
+)
+
+func newMetrics(s *service) *metrics {
+	m := &metrics{service: s, loads: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "tempcache_load_duration_seconds", Help: "Time to load a map or a record from its blob.",
 		Buckets: prometheus.ExponentialBuckets(1e-6, 4, 11), // from a mapped page to a slow disk
 	}, []string{"part"})}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m, m.loads, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
-	m.loads.WithLabelValues("maps") // A histogram without labels would not be listed until its first load.
+	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: mostScrapes})
+	m.byPart.Store("maps", m.loads.WithLabelValues("maps")) // A histogram without labels would not be listed until its first load.
 	return m
 }
 
 func (m *metrics) observeLoad(part string, took time.Duration) {
-	m.loads.WithLabelValues(part).Observe(took.Seconds())
+	histogram, ok := m.byPart.Load(part)
+	if !ok {
+		label := part
+		if m.labelled.Add(1) > mostLabelledTables {
+			label = otherTables
+		}
+		histogram, _ = m.byPart.LoadOrStore(part, m.loads.WithLabelValues(label))
+	}
+	histogram.(prometheus.Observer).Observe(took.Seconds())
 }
 
 func (m *metrics) serve(w http.ResponseWriter, r *http.Request, _ query) error {
@@ -55,6 +76,9 @@ var (
 	reloadsMetric       = describe("reloads_total", "Reloads that succeeded.")
 	failedReloadsMetric = describe("failed_reloads_total", "Reloads that failed, and changed nothing.")
 	damagedReadsMetric  = describe("damaged_reads_total", "Reads that met a damaged blob.")
+	rollbacksMetric     = describe("rollbacks_total", "Rollbacks that succeeded.")
+	partsMetric         = describe("troubled_parts", "Parts that have something wrong with them now.", "trouble")
+	busyMetric          = describe("busy_total", "Requests that were refused for lack of room for their response.")
 )
 
 // Describe sends nothing, which leaves Collect as the only list of the metrics.
@@ -68,7 +92,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(v), labels...)
 	}
 
-	s := m.stats()
+	s := m.service.stats()
 	count(hitsMetric, s.MapHits, "map")
 	count(hitsMetric, s.RecordHits, "record")
 	for kind, usage := range map[string]tempcache.Usage{"map": s.Maps, "record": s.Records, "page": s.Pages} {
@@ -85,4 +109,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	count(failedReloadsMetric, s.FailedReloads)
 	count(damagedReadsMetric, s.DamagedReads)
 	collectFollowing(out, s.Follow)
+	count(rollbacksMetric, m.service.rollbacks.Load())
+	count(busyMetric, m.service.room.refused.Load())
+	for trouble, parts := range countTroubles(m.service.parts()) {
+		gauge(partsMetric, int64(parts), trouble)
+	}
 }

@@ -150,10 +150,10 @@ func TestPage(t *testing.T) {
 	t.Run("the overview follows the cache", func(t *testing.T) {
 		f := start(t, sampleWorld(t), tempcache.Config{})
 		b := openTab(browser, f, "")
-		f.history.add(f.stats())
+		f.sampler.add(f.stats())
 		f.ok("/v1/maps/3")
 		f.ok("/v1/objects?ids=1,1,1,1")
-		f.history.add(f.stats())
+		f.sampler.add(f.stats())
 		b.see("#loaded tr:first-child", "Whisperwood")
 		b.see("#loaded tr:first-child", "Evicted in ")
 		b.see("#loaded tr:last-child", "Preloaded")

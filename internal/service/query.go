@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tempcache/tempcache/layout"
 )
 
-// A query is a request's parameters, each of which is known and given once.
+// A query is a request's parameters, each of which is known. Only where and contains may be repeated.
 type query struct {
 	url.Values
 
@@ -31,16 +29,21 @@ func parseQuery(raw string, known []string) (q query, err error) {
 		if !slices.Contains(known, name) {
 			return q, refuse(http.StatusBadRequest, "unknown parameter %.40q; this path takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
 		}
-		if len(values) > 1 {
+		if len(values) > 1 && name != "where" && name != "contains" {
 			return q, refuse(http.StatusBadRequest, "%s is given more than once", name)
 		}
 	}
-	if q.Has("peek") {
-		if q.peek, err = strconv.ParseBool(cmp.Or(q.Get("peek"), "true")); err != nil {
-			return q, refuse(http.StatusBadRequest, "peek: %.40q is neither true nor false", q.Get("peek"))
-		}
+	q.peek, err = q.flag("peek")
+	return q, err
+}
+
+// flag returns a parameter that is true if it is given without a value.
+func (q query) flag(name string) (bool, error) {
+	set, err := strconv.ParseBool(cmp.Or(q.Get(name), "true"))
+	if err != nil {
+		return false, refuse(http.StatusBadRequest, "%s: %.40q is neither true nor false", name, q.Get(name))
 	}
-	return q, nil
+	return set && q.Has(name), nil
 }
 
 // number returns a parameter that is a whole number within limits, or its default.
@@ -48,12 +51,7 @@ func (q query) number(name string, otherwise, least, most int) (int, error) {
 	if !q.Has(name) {
 		return otherwise, nil
 	}
-	return parseNumber(name, q.Get(name), least, most)
-}
-
-func parseID(text string) (int, error) { return parseNumber("id", text, 0, layout.MaxID) }
-
-func parseNumber(name, text string, least, most int) (int, error) {
+	text := q.Get(name)
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > most {
 		return 0, refuse(http.StatusBadRequest, "%s: %.40q is not a whole number from %d to %d", name, text, least, most)

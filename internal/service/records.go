@@ -1,13 +1,11 @@
 package service
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/tempcache/tempcache"
 )
@@ -19,37 +17,64 @@ const (
 	maxResponseBytes = 16 << 20
 )
 
-// A recordTable holds its records as JSON, so that a hit has nothing to encode.
-type recordTable struct {
-	*tempcache.Table[json.RawMessage]
-	name string
-}
-
-func (s *service) listTables(w http.ResponseWriter, r *http.Request, _ query) error {
-	return sendJSON(w, r, map[string]any{"tables": s.cache.Tables()})
-}
-
-// table binds on first use, because a reload can add a table.
-func (s *service) table(r *http.Request) (*recordTable, error) {
-	name := strings.ToLower(r.PathValue("table"))
-	if t, ok := s.tables.Load(name); ok {
-		return t.(*recordTable), nil
+func (s *service) getRecord(w http.ResponseWriter, r *http.Request, q query) error {
+	// Most reads need no snapshot. A key carries its type, so one that was parsed
+	// for an older version of the table finds the right row or none.
+	if t := s.lastSeen(r.PathValue("table")); t != nil && !q.peek {
+		if key, err := t.parseKey(keyValues(r, make([]string, 0, 4))...); err == nil {
+			switch record, err := s.read(t.rows, key, false); {
+			case err == nil && len(record) <= chunkBytes:
+				sendTagged(w, r, typeJSON, record)
+				return nil
+			case err == nil:
+				q.peek = true // It has been counted, and is too large to hold without room.
+			case !isAbsent(err):
+				return err
+			}
+		}
 	}
-	bound, err := tempcache.Bind[json.RawMessage](s.cache, name)
+	return s.viewing(s.getRecordIn)(w, r, q)
+}
+
+func (s *service) getRecordIn(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	t, err := s.table(world, r.PathValue("table"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t := &recordTable{bound, name}
-	s.tables.Store(t.name, t)
-	return t, nil
+	key, err := t.parseKey(keyValues(r, nil)...)
+	if err != nil {
+		return err
+	}
+	return s.room.send(w, r, typeJSON, untagged, inOnePiece(func() ([]byte, error) {
+		defer func() { q.peek = true }() // Writing it again is no second use.
+		return s.read(t.rows.In(world), key, q.peek)
+	}))
+}
+
+// keyValues appends the values of the key in a record's path.
+func keyValues(r *http.Request, values []string) []string {
+	if key := r.PathValue("key"); !strings.Contains(key, "/") {
+		return append(values, key)
+	}
+	return append(values, keySegments(r)...)
+}
+
+// keySegments returns what follows /v1/PART/ in a path. An escaped slash stays inside its segment.
+func keySegments(r *http.Request) []string {
+	const slashesBefore = 3
+	segments := strings.Split(r.URL.EscapedPath(), "/")[slashesBefore:]
+	for i := range segments {
+		segments[i], _ = url.PathUnescape(segments[i]) // EscapedPath is always well formed.
+	}
+	return segments
 }
 
 // read returns a record that must not be changed.
-func (s *service) read(t *recordTable, id int, peek bool) (json.RawMessage, error) {
+func (s *service) read(rows *tempcache.Keyed[tempcache.Key, json.RawMessage], key tempcache.Key, peek bool) (json.RawMessage, error) {
 	if peek {
-		return s.peek(t, id)
+		return rows.Peek(key)
 	}
-	record, err := t.Shared(id)
+	record, err := rows.Shared(key)
 	if err != nil {
 		return nil, err
 	}
@@ -57,91 +82,62 @@ func (s *service) read(t *recordTable, id int, peek bool) (json.RawMessage, erro
 	return *record, nil
 }
 
-func (s *service) peek(t *recordTable, id int) (record json.RawMessage, err error) {
-	err = tempcache.Scan(s.cache, t.name, id, func(first int, v json.RawMessage) bool {
-		if first == id {
-			record = v
-		}
-		return false
-	})
-	if err == nil && record == nil {
-		err = fmt.Errorf("%s %d: %w", t.name, id, tempcache.ErrNotFound)
-	}
-	return record, err
-}
-
-func (s *service) getRecord(w http.ResponseWriter, r *http.Request, q query) error {
-	t, err := s.table(r)
+// getRecords answers with a batch if keys are named, and otherwise with a listing.
+func (s *service) getRecords(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+	t, err := s.table(world, r.PathValue("table"))
 	if err != nil {
 		return err
 	}
-	id, err := parseID(r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	record, err := s.read(t, id, q.peek)
-	if err == nil {
-		sendTagged(w, r, typeJSON, record)
-	}
-	return err
-}
-
-// getRecords answers with a batch if there are ids, and otherwise with a listing.
-func (s *service) getRecords(w http.ResponseWriter, r *http.Request, q query) error {
-	t, err := s.table(r)
-	if err != nil {
-		return err
-	}
-	list := recordLists.Get().(*recordList)
-	defer list.recycle()
-	if q.Has("ids") {
-		err = s.batch(r.Context(), list, t, q)
+	var write body
+	if q.Has("ids") || q.Has("keys") {
+		write, err = s.batch(world, t, q)
 	} else {
-		err = s.listing(r.Context(), list, t, q)
+		write, err = listing(r.Context(), world, t, q)
 	}
-	if err == nil {
-		sendTagged(w, r, typeJSON, list.body.Bytes())
+	if err != nil {
+		return err
 	}
-	return err
+	return s.room.send(w, r, typeJSON, untagged, write)
 }
 
-// A recordList builds {"records":[...], ...}. The records are JSON already, and
+// A recordList writes {"records":[...], ...}. The records are JSON already, and
 // encoding/json would spend most of the request checking them again.
 type recordList struct {
-	body  bytes.Buffer
-	count int
+	to          io.Writer
+	count, size int
+	err         error // of the first write that failed
 }
 
-var recordLists = sync.Pool{New: func() any { return new(recordList) }}
+var listStart, comma = []byte(`{"records":[`), []byte(",")
 
-func (l *recordList) start() {
-	l.body.Reset()
-	l.body.WriteString(`{"records":[`)
-	l.count = 0
+func startList(to io.Writer) *recordList {
+	l := &recordList{to: to}
+	l.write(listStart)
+	return l
 }
 
-func (l *recordList) full() bool { return l.body.Len() >= maxResponseBytes }
-
-func (l *recordList) add(record json.RawMessage) {
-	if l.count++; l.count > 1 {
-		l.body.WriteByte(',')
+func (l *recordList) write(piece []byte) {
+	if l.size += len(piece); l.err == nil {
+		_, l.err = l.to.Write(piece)
 	}
-	l.body.Write(record)
+}
+
+func (l *recordList) full() bool { return l.size >= maxResponseBytes }
+
+func (l *recordList) add(record json.RawMessage) error {
+	if l.count++; l.count > 1 {
+		l.write(comma)
+	}
+	l.write(record)
+	return l.err
 }
 
 // finish adds the fields of a struct after the records.
 func (l *recordList) finish(rest any) error {
 	object, err := json.Marshal(rest)
-	l.body.WriteString("],")
-	l.body.Write(bytes.TrimPrefix(object, []byte("{")))
-	return err
-}
-
-// recycle lets the rare huge buffer go.
-func (l *recordList) recycle() {
-	if l.body.Cap() <= 2<<20 {
-		recordLists.Put(l)
+	if err != nil {
+		return err
 	}
+	l.write(append([]byte("],"), object[len("{"):]...))
+	return l.err
 }
-
-func isAbsent(err error) bool { return errors.Is(err, tempcache.ErrNotFound) }

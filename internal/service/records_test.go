@@ -1,8 +1,9 @@
 package service
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -49,7 +50,10 @@ func TestPagesCoverATableOnce(t *testing.T) {
 		}
 	}
 	for next := new(0); next != nil; {
-		page := decode[listing](f, fmt.Sprint("/v1/objects?from=", *next))
+		page := decode[struct {
+			IDs  []int
+			Next *int
+		}](f, fmt.Sprint("/v1/objects?from=", *next))
 		got, next = append(got, page.IDs...), page.Next
 	}
 	wantEqual(t, "ids", got, want)
@@ -85,32 +89,32 @@ func batchOf(n int) string {
 	return "/v1/objects?ids=" + strings.Join(ids, ",")
 }
 
-func TestABatchIsOfOneGeneration(t *testing.T) {
+func TestABatchIsOfOneGenerationAndEndsUnderReloads(t *testing.T) {
+	for _, option := range []string{"", "&peek"} {
+		t.Run("ids"+option, func(t *testing.T) { testBatchUnderReloads(t, batchOf(maxRecords)+option) })
+	}
+}
+
+func testBatchUnderReloads(t *testing.T, request string) {
 	w := testworld.New(t).Items(maxRecords, 0)
 	f := start(t, w, tempcache.Config{Budget: 1}) // Every read is a miss, and so slow enough to meet a reload.
-	request := batchOf(maxRecords)
 
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	done := make(chan struct{})
-	defer close(done)
-	readers.Go(func() {
-		for {
-			var batch struct{ Records []testworld.Item }
-			err := json.Unmarshal(f.ask(request).Body.Bytes(), &batch)
-			if err != nil || len(batch.Records) != maxRecords || batch.Records[0].Price != batch.Records[maxRecords-1].Price {
-				t.Errorf("a batch of %d records failed or mixed generations: %v", len(batch.Records), err)
-				return
-			}
-			select {
-			case <-done:
-				return
-			default:
-			}
+	// The reloads stop only once the batches have been answered.
+	var reloads sync.WaitGroup
+	defer reloads.Wait()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	reloads.Go(func() {
+		for price := 1; ctx.Err() == nil; price++ {
+			w.Items(maxRecords, price)
+			f.ask("POST /v1/reload")
 		}
 	})
-	for price := 1; price <= 30; price++ {
-		w.Items(maxRecords, price)
-		f.ok("POST /v1/reload")
+	for prices := map[int]bool{}; len(prices) < 10; {
+		records := decode[struct{ Records []testworld.Item }](f, request).Records
+		if len(records) != maxRecords || slices.ContainsFunc(records, func(r testworld.Item) bool { return r.Price != records[0].Price }) {
+			t.Fatalf("a batch of %d records is short, or mixes generations", len(records))
+		}
+		prices[records[0].Price] = true
 	}
 }

@@ -12,13 +12,13 @@ func TestReloadSaysWhatChanged(t *testing.T) {
 	w := smallWorld(t)
 	f := start(t, w, tempcache.Config{})
 	f.ok("/v1/objects/1")
-	w.SetMap(2, testworld.Map(2, 2)).Items(1, 11)
+	w.SetMap(2, testworld.Map(2, 2)).SetItems(5, func(id int) int { return []int{11, 10, 10, 10, -1}[id-1] })
 
 	f.want("POST /v1/reload?only=maps", `{"maps":{"added":[],"changed":[2],"removed":[],"all":false},"tables":{}}`)
 	wantEqual(t, "left alone", decode[testworld.Item](f, "/v1/objects/1"), testworld.ItemAt(1, 10))
-	wantEqual(t, "changes", decode[tempcache.Changes](f, "POST /v1/reload").String(), "objects: 1 changed, 4 removed")
+	wantEqual(t, "changes", decode[tempcache.Changes](f, "POST /v1/reload").String(), "objects: 1 changed, 1 removed")
 	wantEqual(t, "reloaded", decode[testworld.Item](f, "/v1/objects/1"), testworld.ItemAt(1, 11))
-	wantEqual(t, "the last reload", decode[stats](f, "/v1/stats").LastReload.Changes, "objects: 1 changed, 4 removed")
+	wantEqual(t, "the last reload", decode[stats](f, "/v1/stats").LastReload.Changes, "objects: 1 changed, 1 removed")
 }
 
 func TestReloadCanAddATableAndDropASearchedColumn(t *testing.T) {
@@ -27,7 +27,7 @@ func TestReloadCanAddATableAndDropASearchedColumn(t *testing.T) {
 	wantRefusal(t, f.ask("/v1/npcs/1"), 404, "npcs")
 	f.ok("/v1/objects?name=item")
 	w.Write("npcs.csv", "id,name\n1,Maud\n").Write("objects.csv", "id,price\n1,2\n")
-	f.ok("POST /v1/reload")
+	f.ok("POST /v1/reload?accept_removals")
 	f.want("/v1/npcs/1", `{"id":1,"name":"Maud"}`)
 	f.want("/v1/objects/1", `{"id":1,"price":2}`)
 }
@@ -39,10 +39,7 @@ func TestNoRequestStandsInTheWayOfALaterReload(t *testing.T) {
 		f.ok(path)
 	}
 	w.Write("objects.csv", "id,name:int\n1,2\n").Write("Server.ini", "[TEMPCACHE]\nList=npcs.drops=none")
-	if _, err := tempcache.Warm(t.Context(), tempcache.Config{Dir: w.Dir}, tempcache.WarmOptions{Force: true}); err != nil {
-		t.Fatal(err)
-	}
-	f.ok("POST /v1/reload")
+	f.ok("POST /v1/reload?accept_removals")
 	f.want("/v1/objects/1", `{"id":1,"name":2}`)
 	wantRefusal(t, f.ask("/v1/quests/1"), 404, "quests")
 	wantRefusal(t, f.ask("/v1/quests"), 404, "quests")
@@ -51,11 +48,11 @@ func TestNoRequestStandsInTheWayOfALaterReload(t *testing.T) {
 func TestCheckFollowsAReloadThatRestartsTheGenerations(t *testing.T) {
 	w := smallWorld(t)
 	f := start(t, w, tempcache.Config{})
-	before := decode[checkReport](f, "/v1/check")
+	before := decode[findingsPage](f, "/v1/check")
 	w.Remove("_temp")
 	w.Write("npcs.csv", "id,drops\n1,99 1 50\n")
 	f.ok("POST /v1/reload")
-	wantEqual(t, "findings", decode[checkReport](f, "/v1/check").Total, before.Total+1)
+	wantEqual(t, "findings", decode[findingsPage](f, "/v1/check").Total, before.Total+1)
 }
 
 func TestAFailedReloadChangesNothing(t *testing.T) {
@@ -87,7 +84,7 @@ func TestWatchReloadsAndReports(t *testing.T) {
 	f := start(t, w, tempcache.Config{Watch: true})
 	w.Items(5, 11)
 	eventually(t, "the reload", func() bool {
-		last := f.stats().LastReload
+		last := f.lastReload()
 		return last != nil && last.Changes != "" && decode[testworld.Item](f, "/v1/objects/5").Price == 11
 	})
 }

@@ -30,36 +30,33 @@ var (
 const bufferedBytes = 2048
 
 func send(w http.ResponseWriter, status int, contentType headerValue, body []byte) {
-	h := w.Header()
-	h["Content-Type"], h["X-Content-Type-Options"], h["Cache-Control"] = contentType, noSniff, revalidate
-	if len(body) > bufferedBytes {
-		h["Content-Length"] = headerValue{strconv.Itoa(len(body))}
-	}
-	w.WriteHeader(status)
+	sendHeader(w, status, contentType, len(body))
 	_, _ = w.Write(body) // If the client has gone, there is nobody to tell.
 }
 
-// sendTagged sends body unless the client has it. The tag depends on nothing
-// else, so it holds across reloads, restarts and machines.
+func sendHeader(w http.ResponseWriter, status int, contentType headerValue, size int) {
+	h := w.Header()
+	h["Content-Type"], h["X-Content-Type-Options"], h["Cache-Control"] = contentType, noSniff, revalidate
+	if size > bufferedBytes {
+		h["Content-Length"] = headerValue{strconv.Itoa(size)}
+	}
+	w.WriteHeader(status)
+}
+
+// sendTagged sends a body that is small or that requests share, unless the client has it.
+// The tag depends on nothing else, so it holds across reloads, restarts and machines.
 func sendTagged(w http.ResponseWriter, r *http.Request, contentType headerValue, body []byte) {
 	if !notModified(w, r, xxhash.Sum64(body)) {
 		send(w, http.StatusOK, contentType, body)
 	}
 }
 
-func sendJSON(w http.ResponseWriter, r *http.Request, v any) error {
-	body, err := json.Marshal(v)
-	if err == nil {
-		sendTagged(w, r, typeJSON, body)
-	}
-	return err
+func (s *service) sendJSON(w http.ResponseWriter, r *http.Request, v any) error {
+	return s.room.send(w, r, typeJSON, untagged, inOnePiece(func() ([]byte, error) { return json.Marshal(v) }))
 }
 
 // notModified sets the ETag, and answers 304 if the client has named it.
 func notModified(w http.ResponseWriter, r *http.Request, hash uint64) bool {
-	if r.Method == http.MethodPost {
-		return false
-	}
 	tag := string(append(strconv.AppendUint(append(make([]byte, 0, 18), '"'), hash, 16), '"'))
 	w.Header()["Etag"] = headerValue{tag}
 	for _, tags := range r.Header["If-None-Match"] {
@@ -78,9 +75,20 @@ type refusal struct {
 	status int
 }
 
+func (r refusal) Unwrap() error { return r.error }
+
 func refuse(status int, format string, args ...any) error {
 	return refusal{fmt.Errorf(format, args...), status}
 }
+
+func badRequest(err error) error {
+	if err != nil {
+		return refusal{err, http.StatusBadRequest}
+	}
+	return nil
+}
+
+func isAbsent(err error) bool { return errors.Is(err, tempcache.ErrNotFound) }
 
 func statusOf(err error) int {
 	if r, ok := errors.AsType[refusal](err); ok {
@@ -91,7 +99,7 @@ func statusOf(err error) int {
 			return http.StatusServiceUnavailable
 		}
 	}
-	if errors.Is(err, tempcache.ErrNotFound) {
+	if isAbsent(err) {
 		return http.StatusNotFound
 	}
 	return http.StatusInternalServerError
@@ -106,6 +114,10 @@ func (s *service) fail(w http.ResponseWriter, r *http.Request, err error) {
 		s.log.Error("request failed", "route", r.Pattern, "error", err)
 	}
 	w.Header().Del("Etag")
-	body, _ := json.Marshal(map[string]string{"error": err.Error()}) // Strings always encode.
+	refused, _ := errors.AsType[refusedReload](err)
+	body, _ := json.Marshal(struct { // It holds nothing that can fail.
+		Error string `json:"error"`
+		Parts []part `json:"parts,omitempty"`
+	}{err.Error(), refused.parts})
 	send(w, status, typeJSON, body)
 }

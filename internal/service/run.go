@@ -25,7 +25,7 @@ const (
 	idleTimeout  = 2 * time.Minute
 	drainTimeout = 8 * time.Second // Docker kills after 10.
 
-	maxHeaderBytes = 32 << 10 // leaves room for a full batch of the longest ids
+	maxHeaderBytes = 32 << 10 // leaves room for a full batch of the longest integer keys
 
 	// With a small world, net/http's garbage starts a collection every thousand
 	// requests, which costs about a tenth of the throughput. Go has no setting for
@@ -97,7 +97,7 @@ func (s *service) serve(ctx context.Context, listener net.Listener, reload <-cha
 	defer background.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	background.Go(func() { s.history.record(ctx, s.stats) })
+	background.Go(func() { s.sampler.record(ctx, s.stats) })
 	background.Go(func() { s.reloadOn(ctx, reload) })
 
 	server := &http.Server{

@@ -125,10 +125,10 @@ func TestSlowAndOversizedClientsAreCutOff(t *testing.T) {
 func TestSlowWorkOutlastsTheWriteTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, smallWorld(t), tempcache.Config{})
-		f.checker.running <- struct{}{}
+		f.checked.turn <- struct{}{}
 		client, stop := f.connect(checkRequest)
 		time.Sleep(2 * writeTimeout)
-		<-f.checker.running
+		<-f.checked.turn
 		wantEqual(t, "status", statusFrom(client), 200)
 		wantEqual(t, "serve's error", stop(), nil)
 	})
@@ -146,12 +146,12 @@ func TestStoppingDrains(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := start(t, smallWorld(t), tempcache.Config{})
-				f.checker.running <- struct{}{}
+				f.checked.turn <- struct{}{}
 				client, stop := f.connect(checkRequest)
 				stopped := make(chan error, 1)
 				go func() { stopped <- stop() }()
 				time.Sleep(c.work)
-				<-f.checker.running
+				<-f.checked.turn
 				wantEqual(t, "status", statusFrom(client), c.status)
 				wantEqual(t, "serve's error", <-stopped, nil)
 			})

@@ -2,17 +2,15 @@
 // metrics, and a page that shows the world. docs/service.md describes the API.
 //
 // A request passes the guard, finds its route, and is answered by a handler
-// that reads the cache. Handlers return their errors, and one function turns
-// those into statuses and JSON.
+// that reads one snapshot. Handlers return their errors, and one function turns
+// those into statuses and JSON. room.go bounds what all of them hold together.
 package service
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,49 +24,61 @@ type service struct {
 	log     *slog.Logger
 	guard   *guard
 	mux     *http.ServeMux
+	routes  []*route
 	started time.Time
 
-	tables sync.Map // of *recordTable, by name
+	tables sync.Map // of *table, by name
+	room   room
 
-	// Rendering a large map takes a core and tens of megabytes. Pictures have a
-	// queue of their own, so that a game's reads do not wait behind them.
-	encoding, drawing semaphore
+	mapList, tableList memo[[]byte]
+	checked            memo[*checkReport]
 
 	recordHits hitCounter
-	history    history
-	lastReload atomic.Pointer[reloadOutcome]
-	checker    checker
+	sampler    sampler
+	lastChange atomic.Pointer[reloadOutcome]
+	rollbacks  atomic.Uint64
 }
 
 // open pre-warms the cache. It takes over cfg's OnMiss and OnReload.
 func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err error) {
 	s = &service{
-		log: cmp.Or(cfg.Logger, slog.Default()), guard: g, mux: http.NewServeMux(), started: time.Now(),
-		encoding: make(semaphore, runtime.GOMAXPROCS(0)), drawing: make(semaphore, runtime.GOMAXPROCS(0)),
-		checker: checker{running: make(semaphore, 1)},
+		log: cmp.Or(cfg.Logger, slog.Default()), guard: g, mux: http.NewServeMux(), started: time.Now(), room: newRoom(),
+		mapList: newMemo[[]byte](), tableList: newMemo[[]byte](), checked: newMemo[*checkReport](),
 	}
-	m := newMetrics(s.stats)
+	m := newMetrics(s)
 	cfg.OnMiss, cfg.OnReload = m.observeLoad, s.noteReload
 	if s.cache, err = tempcache.Open(ctx, cfg); err != nil {
 		return nil, err
 	}
 
-	s.get("/v1/maps", s.listMaps)
-	s.get("/v1/maps/{id}", s.getMap(s.encoding, asJSON), "peek")
-	s.get("/v1/maps/{id}/blob", s.getMap(s.encoding, asBlob), "peek")
-	s.get("/v1/maps/{id}/image.png", s.getMap(s.drawing, asSheet), "peek")
-	s.get("/v1/maps/{id}/tiles.png", s.getTiles, "peek", "pixels")
-	s.get("/v1/tables", s.listTables)
-	s.get("/v1/{table}", s.getRecords, "ids", "peek", "from", "limit", "name")
-	s.get("/v1/{table}/{id}", s.getRecord, "peek")
-	s.get("/v1/check", s.getCheck)
+	s.get("/v1/maps", s.viewing(s.listMaps), "where", "from")
+	s.get("/v1/maps/{map}", s.viewing(s.getMapJSON), "peek")
+	s.get("/v1/maps/{map}/outline", s.viewing(s.getOutline), "peek")
+	s.get("/v1/maps/{map}/blob", s.viewing(s.getBlob), "peek")
+	s.get("/v1/maps/{map}/image.png", s.viewing(s.getSheet), "peek")
+	s.get("/v1/maps/{map}/tiles.png", s.viewing(s.getTiles), "peek", "pixels")
+	s.mux.HandleFunc("/v1/maps/{folder}/{rest...}", s.escapeMapKey)
+
+	s.get("/v1/tables", s.viewing(s.listTables))
+	records := s.get("/v1/{table}", s.viewing(s.getRecords), "ids", "keys", "peek", "from", "limit", "name", "where", "contains")
+	record := s.get("/v1/{table}/{key...}", s.getRecord, "peek")
+	s.get("/v1/check", s.viewing(s.getCheck), "map", "table", "key", "from", "limit")
+
+	s.route(http.MethodPost, "/v1/reload", s.postReload, "only", "accept_removals")
+	s.alsoAt(records, "rollback", s.route(http.MethodPost, "/v1/-/rollback", s.postRollback))
+	s.alsoAt(records, "history", s.get("/v1/-/history", s.getHistory))
+	s.alsoAt(records, "diff", s.get("/v1/-/diff", s.getDiff, "from", "to", "table", "skip", "limit"))
+	s.get("/v1/world/{file}", s.getWorldFile).instead = s.recordOfWorld(record)
+
 	s.get("/v1/stats", s.getStats)
 	s.get("/v1/stats/maps", s.getLoadedMaps)
-	s.get("/v1/stats/history", s.getHistory)
-	s.route(http.MethodPost, "/v1/reload", s.postReload, "only")
-	s.get("/v1/world/{file}", s.getWorldFile)
+	s.get("/v1/stats/parts", s.getParts)
+	s.get("/v1/stats/history", s.getSamples)
 	s.get("/metrics", m.serve)
 	s.get(healthPath, s.getHealth)
+	s.get(readHealthPath, s.getReadHealth)
+
+	s.get("/v1/openapi.json", getOpenAPI)
 	s.get("/{$}", getPage)
 	s.get("/page/{file}", getPage)
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { s.fail(w, r, noSuchPath(r)) })
@@ -81,50 +91,4 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mux.ServeHTTP(w, r)
-}
-
-// A handler either answers, or returns an error having written nothing.
-type handler func(http.ResponseWriter, *http.Request, query) error
-
-func (s *service) get(pattern string, h handler, parameters ...string) {
-	s.route(http.MethodGet, pattern, h, parameters...)
-}
-
-// route checks the method itself, because the mux would refuse in plain text.
-func (s *service) route(method, pattern string, h handler, parameters ...string) {
-	allowed := method
-	if method == http.MethodGet {
-		allowed += ", " + http.MethodHead
-	}
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		q, err := parseQuery(r.URL.RawQuery, parameters)
-		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
-			w.Header().Set("Allow", allowed)
-			err = refuse(http.StatusMethodNotAllowed, "this path takes %s", allowed)
-		}
-		if err == nil {
-			err = h(w, r, q)
-		}
-		if err != nil {
-			s.fail(w, r, err)
-		}
-	})
-}
-
-func noSuchPath(r *http.Request) error {
-	return fmt.Errorf("path %.80q: %w", r.URL.Path, tempcache.ErrNotFound)
-}
-
-// A semaphore limits how many requests do one kind of work at a time.
-type semaphore chan struct{}
-
-// do runs work when there is room, unless the client has gone by then.
-func (s semaphore) do(ctx context.Context, work func() error) error {
-	select {
-	case s <- struct{}{}:
-		defer func() { <-s }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -99,23 +99,41 @@ func TestMistakesAreJSONErrors(t *testing.T) {
 		text    string
 	}{
 		{"/nothing", 404, `path "/nothing"`},
-		{"/v1/maps/1/nothing", 404, "path"},
+		{"/v1/maps/1/nothing", 404, `map "1/nothing"`},
 		{"/page/nothing.js", 404, "path"},
 		{"/page/..%2fpage.go", 404, "path"},
 		{"/v1/maps/3/blob", 404, "map 3: not found on this server"},
 		{"/v1/objects/6", 404, "objects 6: not found"},
 		{"/v1/objects/0?peek", 404, "objects 0: not found"},
 		{"/v1/quests/1", 404, `the world's tables are ["objects"]`},
-		{"/v1/objects/-1", 400, "not a whole number from 0 to 2147483647"},
-		{"/v1/objects/2147483648", 400, "not a whole number"},
-		{"/v1/maps/0x1", 400, "not a whole number"},
+		{"/v1/objects/-1", 404, "objects -1: not found"},
+		{"/v1/objects/one", 400, `objects.id: "one" is not a whole number`},
+		{"/v1/objects/1/2", 400, "the key of objects is id"},
+		{"/v1/maps/0x1", 404, `map "0x1": not found`},
 		{"/v1/objects?ids=1,,2", 400, `id: ""`},
+		{"/v1/objects?keys=1", 400, "not a JSON array"},
+		{"/v1/objects?keys=[null]", 400, "not a whole number"},
+		{"/v1/objects?where=price", 400, "not COLUMN=VALUE"},
+		{"/v1/objects?where=colour=red", 400, `no column "colour"`},
+		{"/v1/objects?where=id=one", 400, "not a whole number"},
+		{"/v1/objects?where=id=1&where=ID=2", 400, "named twice"},
+		{"/v1/objects?where=id=1&from=7", 400, "not the next of an earlier page"},
+		{"/v1/objects?contains=id.x=1", 400, `no field "x"`},
+		{"/v1/objects?name=a" + strings.Repeat("&contains=name=a", maxConditions), 400, "over the limit of 16"},
+		{"/v1/maps?where=npc=1", 400, "CLASS.PROPERTY=VALUE"},
+		{"/v1/check?key=1", 400, "a table and a key"},
+		{"/v1/check?map=9", 404, "map 9"},
+		{"/v1/diff?from=7", 404, "generation 7"},
+		{"/v1/diff?to=0", 400, "from 1"},
+		{"/v1/rollback", 405, "takes POST"},
+		{"POST /v1/rollback", 409, "keeps none"},
+		{"POST /v1/reload?accept_removals=maybe", 400, "neither true nor false"},
 		{"/v1/objects?ids=1" + strings.Repeat(",1", maxRecords), 400, "1001 ids are over the limit of 1000"},
 		{"/v1/objects?ids=1&limit=5", 400, "ids cannot go with"},
 		{"/v1/objects?ids=1&ids=2", 400, "more than once"},
 		{"/v1/objects?limit=0", 400, "from 1 to 1000"},
 		{"/v1/objects?limit=1001", 400, "from 1 to 1000"},
-		{"/v1/objects?page=2", 400, `unknown parameter "page"; this path takes ids, peek, from, limit, name`},
+		{"/v1/objects?page=2", 400, `unknown parameter "page"; this path takes ids, keys, peek, from, limit, name`},
 		{"/v1/objects?from=%zz", 400, "malformed"},
 		{"/v1/maps/1?peek=maybe", 400, "neither true nor false"},
 		{"/v1/maps/1/tiles.png?pixels=99999", 400, "from 1 to 2048"},
@@ -125,7 +143,7 @@ func TestMistakesAreJSONErrors(t *testing.T) {
 	} {
 		t.Run(c.request[:min(len(c.request), 40)], func(t *testing.T) { wantRefusal(t, f.ask(c.request), c.status, c.text) })
 	}
-	wantEqual(t, "the last reload", f.stats().LastReload, nil)
+	wantEqual(t, "the last reload", f.lastReload(), nil)
 }
 
 func TestTagsChangeOnlyWithTheContent(t *testing.T) {

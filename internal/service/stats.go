@@ -12,6 +12,8 @@ import (
 type stats struct {
 	tempcache.Stats
 	RecordHits uint64         `json:"record_hits"`
+	ID         string         `json:"id"` // of the content that is served
+	Started    time.Time      `json:"started"`
 	Uptime     float64        `json:"uptime_seconds"`
 	LastReload *reloadOutcome `json:"last_reload"`
 }
@@ -19,7 +21,12 @@ type stats struct {
 func (s *service) stats() stats {
 	reads := s.recordHits.reads.Load() // Before the loads, so that hits are never overcounted.
 	now := s.cache.Stats()
-	return stats{now, s.recordHits.given(reads, now.Records.Loads), seconds(time.Since(s.started)), s.lastReload.Load()}
+	all := stats{Stats: now, RecordHits: s.recordHits.given(reads, now.Records.Loads), Started: s.started.UTC(), Uptime: seconds(time.Since(s.started))}
+	_ = s.cache.View(func(world *tempcache.Snapshot) error { // A closed cache serves nothing.
+		all.Generation, all.ID = world.Generation(), world.ID()
+		return nil
+	})
+	return all
 }
 
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
@@ -42,12 +49,9 @@ func (c *hitCounter) given(reads, loads uint64) uint64 {
 }
 
 func (s *service) getStats(w http.ResponseWriter, r *http.Request, _ query) error {
-	return sendJSON(w, r, s.stats())
-}
-
-func (s *service) getHealth(w http.ResponseWriter, _ *http.Request, _ query) error {
-	send(w, http.StatusOK, typeJSON, []byte(`{"status":"ok"}`))
-	return nil
+	all := s.stats()
+	all.LastReload = s.lastReload()
+	return s.sendJSON(w, r, all)
 }
 
 type loadedMap struct {
@@ -66,5 +70,5 @@ func (s *service) getLoadedMaps(w http.ResponseWriter, r *http.Request, _ query)
 		}
 		all = append(all, loaded)
 	}
-	return sendJSON(w, r, map[string]any{"maps": all})
+	return s.sendJSON(w, r, map[string]any{"maps": all})
 }

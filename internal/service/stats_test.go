@@ -25,24 +25,19 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		f.ask("POST /v1/reload")
 		time.Sleep(2 * time.Minute)
 
-		metrics := f.ok("/metrics")
-		for _, line := range []string{
+		f.wantMetrics(
 			`hits_total{kind="map"} 1`, `misses_total{kind="map"} 2`, `hits_total{kind="record"} 3`, `misses_total{kind="record"} 2`,
 			`evictions_total{cause="idle",kind="map"} 2`, `evictions_total{cause="budget",kind="map"} 0`,
 			`resident_bytes{kind="map"} 0`, `resident_items{kind="record"} 2`, `budget_bytes 1.048576e+06`,
 			`load_duration_seconds_count{part="maps"} 2`, `load_duration_seconds_count{part="objects"} 2`,
 			`reloads_total 1`, `failed_reloads_total 1`, `generation 1`, `stale 0`,
-		} {
-			if !strings.Contains(metrics, "\ntempcache_"+line+"\n") {
-				t.Errorf("the metrics lack tempcache_%s", line)
-			}
-		}
+		)
 
 		manual, err := os.ReadFile("../../docs/service.md")
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range regexp.MustCompile(`# TYPE (tempcache_\w+)`).FindAllStringSubmatch(metrics, -1) {
+		for _, name := range regexp.MustCompile(`# TYPE (tempcache_\w+)`).FindAllStringSubmatch(f.ok("/metrics"), -1) {
 			if !strings.Contains(string(manual), "`"+name[1]+"`") {
 				t.Errorf("the manual lacks %s", name[1])
 			}
@@ -73,7 +68,7 @@ func TestLoadedMapsCountDown(t *testing.T) {
 func TestHistoryKeepsTheLastTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, smallWorld(t), tempcache.Config{})
-		go f.history.record(t.Context(), f.stats)
+		go f.sampler.record(t.Context(), f.stats)
 		time.Sleep(11*time.Minute - time.Second)
 		f.ok("/v1/objects?ids=1,1,1")
 		time.Sleep(time.Second)

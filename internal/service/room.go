@@ -1,0 +1,172 @@
+package service
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// Any request may hold this much without asking, so a small read never waits.
+	chunkBytes = 64 << 10
+
+	// What all requests together may hold beyond that. One thing that is larger takes all of its kind.
+	draftBytes = 16 << 20 // for responses that are kept whole until they are sent
+	pieceBytes = 32 << 20 // for the large records and maps that the other responses are sending
+	laneBytes  = 48 << 20 // for encoding maps, and as much again for drawing them
+
+	// patience is how long a response waits for slow readers to make room.
+	patience = 10 * time.Second
+)
+
+// A room bounds the memory that requests hold, however many there are and however slowly they read.
+type room struct {
+	drafts, pieces *semaphore.Weighted // in bytes
+	refused        *atomic.Uint64
+
+	// Pictures have a lane of their own, so that a game's reads do not wait behind them.
+	encoding, drawing, comparing lane
+}
+
+func newRoom() room {
+	return room{semaphore.NewWeighted(draftBytes), semaphore.NewWeighted(pieceBytes), new(atomic.Uint64), newLane(), newLane(), newLane()}
+}
+
+// A lane runs as much work at a time as fits in laneBytes, and no more than there are cores.
+type lane struct{ bytes *semaphore.Weighted }
+
+func newLane() lane { return lane{semaphore.NewWeighted(laneBytes)} }
+
+// do runs work when its turn comes, unless the client has gone by then.
+func (l lane) do(ctx context.Context, bytes int, work func() error) error {
+	share := int64(min(max(bytes, laneBytes/runtime.GOMAXPROCS(0)), laneBytes))
+	if err := l.bytes.Acquire(ctx, share); err != nil {
+		return err
+	}
+	defer l.bytes.Release(share)
+	return work()
+}
+
+// reserve waits until a response may hold a piece of this size.
+func (m room) reserve(ctx context.Context, size int) (release func(), err error) {
+	if size <= chunkBytes {
+		return func() {}, nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	share := int64(min(size, pieceBytes))
+	if err := m.pieces.Acquire(waiting, share); ctx.Err() != nil && err != nil {
+		return nil, err
+	} else if err != nil {
+		m.refused.Add(1)
+		return nil, refuse(http.StatusServiceUnavailable, "there is no room for this response while other clients are reading large ones; try again")
+	}
+	return func() { m.pieces.Release(share) }, nil
+}
+
+// A body writes a response piece by piece, the same each time that it is called.
+type body func(io.Writer) error
+
+func inOnePiece(produce func() ([]byte, error)) body {
+	return func(w io.Writer) error {
+		piece, err := produce()
+		if err == nil {
+			_, err = w.Write(piece)
+		}
+		return err
+	}
+}
+
+// untagged has send take the ETag from the bytes.
+const untagged = 0
+
+// send first writes a body to a draft, which finds any error, the size and the
+// ETag. If there is room the draft keeps the bytes too. Otherwise the body is written
+// again, straight to the client, so that a slow reader holds only one piece of it.
+func (m room) send(w http.ResponseWriter, r *http.Request, contentType headerValue, tag uint64, write body) error {
+	if tag != untagged && notModified(w, r, tag) {
+		return nil
+	}
+	d := &draft{spare: m.drafts, hashing: tag == untagged}
+	d.hash.Reset()
+	defer d.drop()
+	if err := write(d); err != nil || d.hashing && notModified(w, r, d.hash.Sum64()) {
+		return err
+	}
+	if !d.dropped || r.Method == http.MethodHead {
+		sendHeader(w, http.StatusOK, contentType, d.size)
+		d.writeTo(w)
+		return nil
+	}
+
+	release, err := m.reserve(r.Context(), d.largest)
+	if err != nil {
+		return err
+	}
+	defer release()
+	sendHeader(w, http.StatusOK, contentType, d.size)
+	if write(w) != nil {
+		panic(http.ErrAbortHandler) // It is too late for a status, so net/http must hang up.
+	}
+	return nil
+}
+
+type chunk [chunkBytes]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// A draft measures a response, and keeps it for as long as it finds room without waiting.
+type draft struct {
+	spare   *semaphore.Weighted // for each chunk after the first
+	chunks  []*chunk
+	dropped bool
+
+	hashing       bool
+	hash          xxhash.Digest
+	size, largest int // of all pieces, and of one
+}
+
+func (d *draft) Write(piece []byte) (int, error) {
+	if d.hashing {
+		_, _ = d.hash.Write(piece) // It cannot fail.
+	}
+	at := d.size
+	d.size, d.largest = d.size+len(piece), max(d.largest, len(piece))
+	for !d.dropped && len(d.chunks)*chunkBytes < d.size {
+		if len(d.chunks) == 0 || d.size <= draftBytes/2 && d.spare.TryAcquire(chunkBytes) {
+			d.chunks = append(d.chunks, chunks.Get().(*chunk))
+		} else {
+			d.drop()
+		}
+	}
+	for rest := piece; !d.dropped && len(rest) > 0; {
+		n := copy(d.chunks[at/chunkBytes][at%chunkBytes:], rest)
+		at, rest = at+n, rest[n:]
+	}
+	return len(piece), nil
+}
+
+func (d *draft) writeTo(w io.Writer) {
+	for i, c := range d.chunks {
+		if _, err := w.Write(c[:min(chunkBytes, d.size-i*chunkBytes)]); err != nil {
+			return // The client has gone.
+		}
+	}
+}
+
+func (d *draft) drop() {
+	if len(d.chunks) > 1 {
+		d.spare.Release(int64(len(d.chunks)-1) * chunkBytes)
+	}
+	for _, c := range d.chunks {
+		chunks.Put(c)
+	}
+	d.chunks, d.dropped = nil, true
+}
