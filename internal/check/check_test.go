@@ -1,6 +1,8 @@
 package check
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -8,6 +10,8 @@ import (
 	"github.com/tempcache/tempcache"
 	"github.com/tempcache/tempcache/internal/testworld"
 	"github.com/tempcache/tempcache/layout"
+	"github.com/tempcache/tempcache/loader"
+	"github.com/tempcache/tempcache/loader/tiled"
 )
 
 func TestFindings(t *testing.T) {
@@ -60,5 +64,43 @@ func TestFindings(t *testing.T) {
 			t.Errorf("%s: %v, %d bytes cached\n%s", name, err, cache.Stats().Resident, diff)
 		}
 		cache.Close()
+	}
+}
+
+func TestDeclaredReferencesAndNamedMaps(t *testing.T) {
+	w := testworld.New(t).Write("mobs.csv", "slug,prey\nwolf,hare\nfox,wolf\n").Write("maps/towns/harbour.tmx",
+		`<map orientation="orthogonal" width="4" height="4" tilewidth="8" tileheight="8"><objectgroup>
+		<object id="1" type="warp" x="8" y="0" width="8" height="8"><properties><property name="map" value="atlantis.tmx"/>
+		<property name="x" value="0"/><property name="y" value="0"/><property name="guard" value="bear"/></properties></object>
+		</objectgroup></map>`)
+	cache, err := tempcache.Open(t.Context(), tempcache.Config{
+		Dir: w.Dir, MapDir: w.Path("maps"), Formats: []tempcache.Format{tiled.Format}, Exits: []string{"warp"},
+		Tables: []tempcache.TableSpec{{Name: "mobs", IDColumn: "slug"}}, Refs: []string{"mobs.prey=mobs,warn", "maps.warp.guard=mobs,warn"},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cache.Close()
+
+	var got []string
+	err = cache.View(func(world *tempcache.Snapshot) error {
+		summary, err := Run(t.Context(), world, func(f Finding) bool {
+			line, _ := json.Marshal(f)
+			got = append(got, string(line))
+			return true
+		})
+		got = append(got, summary.String(), Summary{}.String())
+		return err
+	})
+	onMap := fmt.Sprintf(`"map":%d,"x":2,"y":1,"where":"map towns/harbour at 2,1"`, loader.MapID("towns/harbour"))
+	want := []string{
+		`{"kind":"exit_to_missing_map",` + onMap + `,"message":"the exit leads to map atlantis, which does not exist"}`,
+		`{"kind":"dangling_reference","table":"mobs","key":"wolf","where":"mobs \"wolf\"","message":"prey is \"hare\", which is not in mobs"}`,
+		`{"kind":"dangling_reference",` + onMap + `,"message":"warp.guard is \"bear\", which is not in mobs"}`,
+		"Checked 1 exit and 0 spawns on 1 map, and 3 values of 2 references.",
+		"Checked nothing: the world has no maps, and no Ref= declares a reference.",
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
 	}
 }

@@ -116,7 +116,7 @@ func TestTablesHaveKeysIndexesAndReferences(t *testing.T) {
 	}](startModern(t), "/v1/tables")
 	loot := list.Tables[0]
 	wantEqual(t, "loot", fmt.Sprint(loot.Key, loot.Indexes, len(loot.Columns), loot.References, list.MapReferences),
-		"[mob slot] [[item]] 3 [loot.item=objects loot.mob=mobs] [maps.lair.mob=mobs]")
+		"[mob slot] [[item]] 3 [loot.mob=mobs loot.item=objects] [maps.lair.mob=mobs]")
 }
 
 func TestMapsByKey(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/check"
 	"github.com/tempcache/tempcache/internal/picture"
 )
 
@@ -18,6 +19,7 @@ type outline struct {
 	Layers     []string          `json:"layers"`
 	Properties map[string]string `json:"properties,omitempty"`
 	Exits      []tempcache.Exit  `json:"exits"`
+	Targets    map[int]string    `json:"targets"` // how the map spells each that its exits lead to
 	Spawns     []tempcache.Spawn `json:"spawns"`
 	Objects    []placedObject    `json:"objects"`
 	Classes    []picture.Class   `json:"classes"`
@@ -41,6 +43,12 @@ func outlineOf(m *tempcache.Map) ([]byte, error) {
 	o := outline{
 		MapInfo: m.Info(), Weather: m.Weather(), Music: m.Music(), Layers: orEmpty(m.LayerNames()), Properties: m.Properties(),
 		Exits: orEmpty(slices.Collect(m.Exits())), Spawns: orEmpty(slices.Collect(m.Spawns())), Objects: []placedObject{}, Classes: classes,
+	}
+	o.Targets = map[int]string{}
+	for _, e := range o.Exits {
+		if o.Targets[e.Map] == "" {
+			o.Targets[e.Map] = check.MissingKey(m, e)
+		}
 	}
 	for range m.Mailboxes() {
 		o.Mailboxes++

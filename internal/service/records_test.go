@@ -31,7 +31,7 @@ func TestRecords(t *testing.T) {
 		{"past the end", "/v1/objects?from=2147483647", `{"records":[],"ids":[],"next":null}`},
 		{"a search ignores case", "/v1/objects?name=EEL", `{"records":[` + eel + "," + elm + `],"ids":[1,9],"next":null}`},
 		{"a search knows accents' case", "/v1/objects?name=élm", `{"records":[` + elm + `],"ids":[9],"next":null}`},
-		{"a search is paged", "/v1/objects?name=eel&limit=1", `{"records":[` + eel + `],"ids":[1],"next":4}`},
+		{"a search is paged", "/v1/objects?name=eel&limit=1", `{"records":[` + eel + `],"ids":[1],"next":9}`},
 		{"an extra table", "/v1/quests", `{"records":[{"entry":7,"title":"Rats"}],"ids":[7],"next":null}`},
 		{"a world without maps", "/v1/maps", `{"maps":[]}`},
 	} {

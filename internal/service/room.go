@@ -54,22 +54,34 @@ func (l lane) do(ctx context.Context, bytes int, work func() error) error {
 	return work()
 }
 
-// reserve waits until a response may hold a piece of this size.
-func (m room) reserve(ctx context.Context, size int) (release func(), err error) {
+// tryReserve returns nil unless a response may hold a piece of this size now.
+func (m room) tryReserve(size int) (release func()) {
 	if size <= chunkBytes {
-		return func() {}, nil
+		return func() {}
+	} else if !m.pieces.TryAcquire(shareOf(size)) {
+		return nil
+	}
+	return func() { m.pieces.Release(shareOf(size)) }
+}
+
+// reserve waits until it may.
+func (m room) reserve(ctx context.Context, size int) (release func(), err error) {
+	if release = m.tryReserve(size); release != nil {
+		return release, nil
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	share := int64(min(size, pieceBytes))
-	if err := m.pieces.Acquire(waiting, share); ctx.Err() != nil && err != nil {
-		return nil, err
-	} else if err != nil {
-		m.refused.Add(1)
-		return nil, refuse(http.StatusServiceUnavailable, "there is no room for this response while other clients are reading large ones; try again")
+	switch {
+	case m.pieces.Acquire(waiting, shareOf(size)) == nil:
+		return func() { m.pieces.Release(shareOf(size)) }, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
 	}
-	return func() { m.pieces.Release(share) }, nil
+	m.refused.Add(1)
+	return nil, refuse(http.StatusServiceUnavailable, "there is no room for this response while other clients are reading large ones; try again")
 }
+
+func shareOf(size int) int64 { return int64(min(size, pieceBytes)) }
 
 // A body writes a response piece by piece, the same each time that it is called.
 type body func(io.Writer) error

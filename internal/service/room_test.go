@@ -81,8 +81,9 @@ func TestSlowReadersHoldLittleAndHoldUpNobody(t *testing.T) {
 
 func TestWithoutRoomOnlyLargePiecesWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := start(t, wideWorld(t, 3, 2*chunkBytes), tempcache.Config{})
-		large := []string{"/v1/objects/1", "/v1/objects?ids=1,2", "/v1/objects"}
+		w := wideWorld(t, 3, 2*chunkBytes)
+		f := start(t, w, tempcache.Config{})
+		large := []string{"/v1/objects/1", "/v1/objects?ids=1,2", "/v1/objects", "/v1/world/" + w.Cached("o1.*")[0]}
 		var want []string
 		for _, request := range large {
 			want = append(want, f.ok(request))
@@ -104,10 +105,10 @@ func TestWithoutRoomOnlyLargePiecesWait(t *testing.T) {
 		for _, request := range large {
 			wantRefusal(t, f.ask(request), http.StatusServiceUnavailable, "no room")
 		}
-		f.wantMetrics("busy_total 3")
+		f.wantMetrics("busy_total 4")
 
 		time.AfterFunc(patience/2, func() { f.room.pieces.Release(pieceBytes) })
-		f.ok(large[0])
+		f.ok(large[3])
 	})
 }
 

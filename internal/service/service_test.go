@@ -112,7 +112,7 @@ func TestMistakesAreJSONErrors(t *testing.T) {
 		{"/v1/maps/0x1", 404, `map "0x1": not found`},
 		{"/v1/objects?ids=1,,2", 400, `id: ""`},
 		{"/v1/objects?keys=1", 400, "not a JSON array"},
-		{"/v1/objects?keys=[null]", 400, "not a whole number"},
+		{"/v1/objects?keys=[null]", 400, "the key of objects is id"},
 		{"/v1/objects?where=price", 400, "not COLUMN=VALUE"},
 		{"/v1/objects?where=colour=red", 400, `no column "colour"`},
 		{"/v1/objects?where=id=one", 400, "not a whole number"},

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -20,12 +21,13 @@ var unchanging = headerValue{"private, max-age=31536000, immutable"}
 // getWorldFile makes the service a store, from which `pull` and `serve --follow` take what it serves.
 func (s *service) getWorldFile(w http.ResponseWriter, r *http.Request, _ query) error {
 	name := r.PathValue("file")
-	file, err := s.cache.Store().Open(r.Context(), name)
+	file, release, err := s.openWorldFile(r.Context(), name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return noSuchPath(r)
 	} else if err != nil {
 		return err
 	}
+	defer release()
 	defer file.Close()
 	if name == remote.Pointer {
 		pointer, err := io.ReadAll(file)
@@ -44,4 +46,26 @@ func (s *service) getWorldFile(w http.ResponseWriter, r *http.Request, _ query) 
 	}
 	_, _ = io.Copy(w, file) // If the client has gone, there is nobody to tell.
 	return nil
+}
+
+// openWorldFile finds room for a file, which is held whole. If it must wait, it lets the file go meanwhile.
+func (s *service) openWorldFile(ctx context.Context, name string) (file io.ReadCloser, release func(), err error) {
+	if file, err = s.cache.Store().Open(ctx, name); err != nil {
+		return nil, nil, err
+	}
+	var size int
+	if sized, ok := file.(interface{ Len() int }); ok {
+		size = sized.Len()
+	}
+	if release = s.room.tryReserve(size); release != nil {
+		return file, release, nil
+	}
+	file.Close()
+	if release, err = s.room.reserve(ctx, size); err != nil {
+		return nil, nil, err
+	}
+	if file, err = s.cache.Store().Open(ctx, name); err != nil {
+		release()
+	}
+	return file, release, err
 }
