@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,6 +23,10 @@ type Builder struct {
 	files   atomic.Int64 // how many it has started
 	spared  []Ref
 	doubted bool
+
+	// inherited is the blobs that were there, if there was no history to say which
+	// of them matter. They stay unless the build commits.
+	inherited []Ref
 
 	mu       sync.Mutex   // guards the rest
 	blobs    map[Ref]bool // those on disk; true if a generation or a Put vouches for the content
@@ -58,12 +66,20 @@ func (b *Builder) takeStock() (err error) {
 		}
 	}
 
-	// A manifest is written only once its blobs are durable, so it vouches for them.
-	vouched, _ := d.reachable(l.manifests)
-	b.blobs, b.untidy = l.blobs, len(l.manifests) > len(b.history.Versions)
+	if len(b.history.Versions) == 0 {
+		b.inherited = slices.Collect(maps.Keys(l.blobs))
+	}
+
+	// A build writes a manifest only once its blobs are durable, so the manifest
+	// vouches for them. A copy makes no such promise: its files may be half there.
+	var vouched map[Ref]bool
+	if b.history.mark == 0 || !d.wasCopied(b.history) { // No mark is the work of Doubt, and not of a copy.
+		vouched, _ = d.reachable(l.manifests)
+	}
+	b.blobs, b.untidy = l.blobs, len(l.strangers) > 0
 	for ref := range b.blobs {
-		b.blobs[ref] = vouched[ref]
-		b.untidy = b.untidy || !vouched[ref]
+		b.blobs[ref] = vouched[ref] && (!ref.isManifest() || b.history.Find(ref) >= 0)
+		b.untidy = b.untidy || !b.blobs[ref]
 	}
 	if d.under == nil {
 		return nil
@@ -127,14 +143,17 @@ func (b *Builder) Put(f File) (written bool, err error) {
 	}
 
 	name := f.Ref.Name()
+	if len(f.data) > MaxFileSize {
+		return false, fmt.Errorf("%s would have %d bytes; the limit for a file is %d", name, len(f.data), MaxFileSize)
+	}
 	written = !exists || !b.holds(f)
 	if written {
 		unfinished, err := b.start(f.data, readOnly)
 		if err != nil {
 			return false, err
 		}
-		if exists {
-			_ = b.dir.fs.Remove(b.dir.join(name)) // Windows will not rename over a read-only file. If this matters, Rename says so.
+		if exists && runtime.GOOS == "windows" {
+			_ = b.dir.fs.Remove(b.dir.join(name)) // It will not rename over a read-only file. If this matters, Rename says so.
 		}
 		if err := b.dir.fs.Rename(b.dir.join(unfinished), b.dir.join(name)); err != nil {
 			return false, err
@@ -166,42 +185,9 @@ func (b *Builder) start(data []byte, mode fs.FileMode) (string, error) {
 	return name, b.dir.fs.WriteFile(b.dir.join(name), data, mode)
 }
 
-// Scratch opens an empty file, which Close removes.
+// Scratch opens an empty file, which is removed when the builder is closed.
 func (b *Builder) Scratch() (Scratch, error) {
 	return b.dir.fs.CreateScratch(b.dir.join(b.unfinishedName()))
-}
-
-// Stamps returns what the last build gave to SetStamps, or nil.
-func (b *Builder) Stamps() []byte { return b.note(stampsName) }
-
-// Origin returns what the last pull gave to SetOrigin, or nil.
-func (b *Builder) Origin() []byte { return b.note(originName) }
-
-func (b *Builder) note(name string) []byte {
-	data, err := b.dir.fs.ReadFile(b.dir.join(name))
-	if under := b.dir.under; err != nil && under != nil {
-		data, _ = b.dir.fs.ReadFile(under.dir.join(name))
-	}
-	head, _ := unseal(data)
-	return head
-}
-
-// SetStamps keeps some bytes for the next build. They may be lost, and so must only save it work.
-func (b *Builder) SetStamps(stamps []byte) { _ = b.setNote(stampsName, stamps) }
-
-// SetOrigin keeps some bytes for the next pull. They are durable before the next commit is.
-func (b *Builder) SetOrigin(origin []byte) error {
-	b.unsynced = append(b.unsynced, originName)
-	return b.setNote(originName, origin)
-}
-
-func (b *Builder) setNote(name string, note []byte) error {
-	data := append(make([]byte, headerSize, headerSize+len(note)), note...)
-	unfinished, err := b.start(seal(data, 0, 0, len(data)).data, writable)
-	if err != nil {
-		return err
-	}
-	return b.dir.fs.Rename(b.dir.join(unfinished), b.dir.join(name))
 }
 
 // Spare keeps Close from collecting some blobs, so that a pull can go on where it stopped.
@@ -211,90 +197,15 @@ func (b *Builder) Spare(blobs []Ref) { b.spared = blobs }
 // only the blobs that one server needs were checked.
 func (b *Builder) Doubt() { b.doubted = true }
 
-func (b *Builder) sync() error {
-	names := b.unsynced
-	if b.unsynced = nil; len(names) == 0 || b.dir.under != nil { // An overlay dies with its process.
-		return nil
-	}
-	return b.dir.fs.Sync(b.dir.path, names)
-}
-
-// Hold stores a manifest and holds its generation, without making it current.
-func (b *Builder) Hold(manifest File) (*Generation, error) {
-	if err := b.sync(); err != nil {
-		return nil, err
-	}
-	if _, err := b.Put(manifest); err != nil {
-		return nil, err
-	}
-	if i := b.history.Find(manifest.Ref); i >= 0 {
-		return b.dir.Hold(b.history.Versions[i])
-	}
-	return b.dir.Hold(Version{Manifest: manifest.Ref})
-}
-
-// Commit makes g current. The caller has checked that its blobs are there.
-func (b *Builder) Commit(g *Generation, provisional bool) error {
-	h := b.history.With(g.Ref)
-	h.Provisional = provisional
-	err := b.setHistory(h)
-	if err == nil {
-		g.Number = b.history.Head().Number
-	}
-	return err
-}
-
-// RollBack makes g, which is one of the history's, current again, and keeps the
-// later ones in the history.
-func (b *Builder) RollBack(g *Generation) error {
-	h := b.history
-	if h.Current = h.Find(g.Ref); h.Current < 0 {
-		return ErrNoGeneration
-	}
-	return b.setHistory(h)
-}
-
-// setHistory is the commit point.
-func (b *Builder) setHistory(h History) error {
-	if err := b.sync(); err != nil {
-		return err
-	}
-	if h.mark = b.dir.markOf(h.Head().Manifest); b.doubted {
-		h.mark = 0
-	}
-	if bytes.Equal(h.Bytes(), b.history.Bytes()) {
-		return nil
-	}
-	d := b.dir
-	replace := func(h History) error {
-		name, err := b.start(h.Bytes(), writable)
-		if err == nil {
-			err = d.fs.Sync(d.path, []string{name})
-		}
-		if err == nil {
-			err = d.fs.Rename(d.join(name), d.join(CurrentName))
-		}
-		return err
-	}
-	if err := replace(h); err != nil {
-		return err
-	}
-	if err := d.fs.Sync(d.path, nil); err != nil {
-		// A failed build must change nothing, least of all in favour of what may not last.
-		if len(b.history.Versions) == 0 {
-			return errors.Join(err, d.fs.Remove(d.join(CurrentName)))
-		}
-		return errors.Join(err, replace(b.history))
-	}
-	b.history = h
-	return nil
-}
-
 // Close collects what is neither held nor in the history, and gives up the lock.
 // It returns how many maps and pages it removed.
 func (b *Builder) Close() (removed int) {
 	if b.untidy {
+		// After a failed commit, only the file can say what is current.
 		if h, err := b.dir.historyOrNone(); err == nil {
+			if len(h.Versions) == 0 {
+				b.spared = slices.Concat(b.spared, b.inherited)
+			}
 			collected, _ := b.dir.collect(h, b.spared...) // The next build tries again.
 			removed = collected.Removed
 		}

@@ -41,7 +41,7 @@ func (b *Builder) clean() (Collected, error) {
 		inUse = inUse || ref.isManifest() && d.isHeld(ref)
 	}
 	if inUse && len(b.history.Versions) > 0 {
-		h := History{Versions: []Version{b.history.Head()}}
+		h := History{Versions: []Version{b.history.Head()}, Provisional: b.history.Provisional, mark: b.history.mark}
 		if err := b.setHistory(h); err != nil {
 			return Collected{}, err
 		}
@@ -62,8 +62,13 @@ func (d *Dir) isHeld(manifest Ref) bool {
 	return !free
 }
 
-// collect removes what is neither held, in h nor spared. The caller has the build lock.
+// collect removes what is neither held, in h nor spared. While any blob is
+// spared, so are manifests of another format. The caller has the build lock.
 func (d *Dir) collect(h History, spared ...Ref) (Collected, error) {
+	spare := make(map[Ref]bool, len(spared))
+	for _, ref := range spared {
+		spare[ref] = true
+	}
 	l, err := d.list()
 	if err != nil {
 		return Collected{}, err
@@ -75,7 +80,7 @@ func (d *Dir) collect(h History, spared ...Ref) (Collected, error) {
 
 	// Manifests go first, so that none ever names a blob that is gone.
 	manifests := slices.DeleteFunc(l.manifests, func(ref Ref) bool {
-		if h.Find(ref) >= 0 {
+		if h.Find(ref) >= 0 || spare[ref] {
 			return false
 		}
 		removed, err := d.removeUnlessHeld(d.join(ref.Name()))
@@ -83,18 +88,17 @@ func (d *Dir) collect(h History, spared ...Ref) (Collected, error) {
 		return removed
 	})
 	needed, known := d.reachable(manifests)
-	for _, ref := range spared {
-		needed[ref] = true
-	}
 	for _, name := range l.strangers {
-		removed, _ := d.removeUnlessHeld(d.join(name))
-		known = known && removed
+		if len(spared) == 0 {
+			removed, _ := d.removeUnlessHeld(d.join(name))
+			known = known && removed
+		}
 	}
 
 	var c Collected
 	for ref := range l.blobs {
 		count := &c.Kept
-		if known && !needed[ref] && !ref.isManifest() {
+		if known && !needed[ref] && !spare[ref] && !ref.isManifest() {
 			// Windows refuses while the file is open. A later collection gets it.
 			if err := d.fs.Remove(d.join(ref.Name())); err != nil {
 				errs = append(errs, err)

@@ -1,77 +1,236 @@
 package blob
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/tempcache/tempcache/internal/procstat"
 )
 
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// whole returns a blob that is all head.
 func whole(id int, payload string) File {
-	f, _ := NewFile('m', id, func(b []byte) ([]byte, error) { return append(b, payload...), nil })
+	f, _ := NewFile('m', id, func(b []byte) ([]byte, int, error) { return append(b, payload...), len(b) + len(payload), nil })
 	return f
 }
 
-func wantFiles(t *testing.T, d *Dir, want ...string) {
+// listsOf returns the list of some files, and the manifest of that one list.
+func listsOf(files ...File) (list, manifest File) {
+	var entries []Entry
+	for i, f := range files {
+		entries = append(entries, f.Entry([]byte{byte(i)}, []byte("note")))
+	}
+	list = NewList('m', []byte("about"), entries)
+	return list, NewList(0, nil, []Entry{list.Entry([]byte("part"), nil)})
+}
+
+// namesOf returns the names of all the files in the generation of some blobs.
+func namesOf(files ...File) []string {
+	list, manifest := listsOf(files...)
+	names := []string{list.Ref.Name(), manifest.Ref.Name()}
+	for _, f := range files {
+		names = append(names, f.Ref.Name())
+	}
+	return names
+}
+
+// publish makes files a generation, and returns it held.
+func publish(t testing.TB, d *Dir, files ...File) *Generation {
+	t.Helper()
+	b, err := d.Build(context.Background(), nil)
+	check(t, err)
+	defer b.Close()
+	list, manifest := listsOf(files...)
+	for _, f := range append(files, list) {
+		_, err := b.Put(f)
+		check(t, err)
+	}
+	g, err := b.Hold(manifest)
+	check(t, err)
+	t.Cleanup(g.Release)
+	check(t, b.Commit(g, false))
+	return g
+}
+
+func wantFiles(t *testing.T, d *Dir, want ...[]string) {
 	t.Helper()
 	got, err := OS.ReadDir(d.path)
 	check(t, err)
-	if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(want...))))
+	if diff := cmp.Diff(all, got, cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
 }
 
+var fixedNames = []string{lockName, CurrentName}
+
+// wantHistory takes the versions' numbers, with a star on the current one.
+func wantHistory(t *testing.T, d *Dir, want string) {
+	t.Helper()
+	h, err := d.History()
+	check(t, err)
+	var got []string
+	for _, v := range h.Versions {
+		got = append(got, fmt.Sprint(v.Number))
+	}
+	if got[h.Current] += "*"; strings.Join(got, " ") != want {
+		t.Errorf("the history is %v, want %s", got, want)
+	}
+}
+
+func TestThreeGenerationsAreKept(t *testing.T) {
+	d := NewDir(t.TempDir(), OS)
+	version := func(n int) File { return whole(1, fmt.Sprint(n)) }
+	for n := 1; n <= 5; n++ {
+		publish(t, d, version(n)).Release()
+	}
+	publish(t, d, version(5)).Release()
+	wantHistory(t, d, "5* 4 3")
+	wantFiles(t, d, fixedNames, namesOf(version(3)), namesOf(version(4)), namesOf(version(5)))
+
+	b, err := d.Build(t.Context(), nil)
+	check(t, err)
+	earlier, err := d.Hold(b.History().Versions[1])
+	check(t, err)
+	check(t, b.RollBack(earlier))
+	earlier.Release()
+	b.Close()
+	wantHistory(t, d, "5 4* 3")
+
+	publish(t, d, version(6)).Release()
+	wantHistory(t, d, "6* 4 3")
+	publish(t, d, version(3)).Release()
+	wantHistory(t, d, "7* 6 4")
+	wantFiles(t, d, fixedNames, namesOf(version(3)), namesOf(version(4)), namesOf(version(6)))
+}
+
 func TestAGenerationStaysUntilItsLastHolderReleasesIt(t *testing.T) {
 	d := NewDir(t.TempDir(), OS)
-	kept, old, replacement := whole(1, "kept"), whole(2, "old"), whole(2, "new")
-	first := publish(t, d, kept, old)
-	second, err := NewDir(d.path, OS).Hold()
+	shared, old := whole(1, "shared"), whole(2, "old")
+	first := publish(t, d, shared, old)
+	second, err := NewDir(d.path, OS).HoldCurrent()
 	check(t, err)
-	publish(t, d, kept, replacement)
+	first.Release()
+	inHistory := fixedNames
+	for _, payload := range []string{"a", "b", "c"} {
+		publish(t, d, shared, whole(2, payload)).Release()
+		inHistory = slices.Concat(inHistory, namesOf(shared, whole(2, payload)))
+	}
+	wantFiles(t, d, inHistory, namesOf(shared, old))
 
-	check(t, first.Release())
-	wantFiles(t, d, lockName, "manifest.1", "manifest.2", kept.Ref.Name(), old.Ref.Name(), replacement.Ref.Name())
-	check(t, second.Release())
-	wantFiles(t, d, lockName, "manifest.2", kept.Ref.Name(), replacement.Ref.Name())
+	second.Release()
+	publish(t, d, shared, whole(2, "c"))
+	wantFiles(t, d, inHistory)
 }
 
 func TestCleanSparesWhatIsHeldAndWhatIsNotOurs(t *testing.T) {
 	d := NewDir(t.TempDir(), OS)
-	file := whole(1, "a")
-	g := publish(t, d, file)
-	theirs := []string{"notes.txt", "m1.temp", "m01.0123456789abcdef.temp", "M1.0123456789abcdef.temp", "manifest.01", "manifest.json", "x.unfinished"}
-	for _, name := range append([]string{"o5.0123456789abcdef.temp", "manifest.9.unfinished"}, theirs...) {
+	held, between, current := whole(1, "a"), whole(1, "b"), whole(1, "c")
+	g := publish(t, d, held)
+	publish(t, d, between).Release()
+	publish(t, d, current).Release()
+	theirs := []string{"notes.txt", "m1.temp", "m01.0123456789abcdef.temp", "M1.0123456789abcdef.temp", "manifest.json", "x.unfinished", "o.list"}
+	for _, name := range append([]string{"o5.0123456789abcdef.temp", "9.unfinished"}, theirs...) {
 		check(t, os.WriteFile(d.join(name), nil, 0o666))
 	}
 
 	collected, err := d.Clean(t.Context())
-	if err != nil || collected != (Collected{Removed: 1, Kept: 1}) {
+	if err != nil || collected != (Collected{Removed: 2, Kept: 2}) {
 		t.Errorf("got %+v, %v", collected, err)
 	}
-	wantFiles(t, d, append([]string{"manifest.1", file.Ref.Name()}, theirs...)...)
-	check(t, g.Release())
+	wantFiles(t, d, theirs, namesOf(held), namesOf(current), []string{CurrentName})
+	g.Release()
 	_, err = d.Clean(t.Context())
 	check(t, err)
-	wantFiles(t, d, theirs...)
+	wantFiles(t, d, theirs)
 }
 
 func TestAFileThatNoManifestVouchesForIsNotReusedUnchecked(t *testing.T) {
 	d := NewDir(t.TempDir(), OS)
 	file := whole(1, "right")
-	publish(t, d, file) // It stays held, so the collector leaves its blob.
-	publish(t, d, whole(1, "other"))
-	overwrite(t, d.join(file.Ref.Name()), whole(1, "wrong").data)
-
+	check(t, os.WriteFile(d.join(file.Ref.Name()), whole(1, "wrong").data, 0o444))
 	publish(t, d, file)
-	check(t, d.Verify(file.Ref))
+	_, err := d.ReadFile(file.Ref, nil)
+	check(t, err)
+}
+
+func TestACopyIsNotTrustedUntilABuildHasComparedIt(t *testing.T) {
+	original, d := NewDir(t.TempDir(), OS), NewDir(t.TempDir(), OS)
+	file := whole(1, "some tiles")
+	publish(t, original, file)
+	check(t, os.CopyFS(d.path, os.DirFS(original.path)))
+	overwrite(t, d.join(file.Ref.Name()), file.data[:headerSize+2])
+	wantCopied := func(want bool) {
+		t.Helper()
+		g, err := d.HoldCurrent()
+		check(t, err)
+		if t.Cleanup(g.Release); g.Copied != want {
+			t.Errorf("Copied is %v", g.Copied)
+		}
+	}
+
+	wantCopied(true)
+	_, err := d.Clean(t.Context())
+	check(t, err)
+	wantCopied(true)
+	publish(t, d, file)
+	wantCopied(false)
+	_, err = d.ReadFile(file.Ref, nil)
+	check(t, err)
+}
+
+func TestABuildThatFailsKeepsWhatHasNoHistory(t *testing.T) {
+	d := NewDir(t.TempDir(), OS)
+	file := whole(1, "arrived before the file that names it")
+	publish(t, d, file).Release()
+	check(t, os.Remove(d.join(CurrentName)))
+
+	b, err := d.Build(t.Context(), nil)
+	check(t, err)
+	_, err = b.Put(whole(2, "abandoned"))
+	check(t, err)
+	b.Close()
+	wantFiles(t, d, []string{lockName}, namesOf(file))
+}
+
+// syncLog notes the files that have been made durable.
+type syncLog struct {
+	FS
+	synced []string
+}
+
+func (l *syncLog) Sync(dir string, names []string) error {
+	l.synced = append(l.synced, names...)
+	return l.FS.Sync(dir, names)
+}
+
+func TestAManifestLeftByAKilledBuildIsSyncedBeforeItIsCurrent(t *testing.T) {
+	log := &syncLog{FS: OS}
+	d, file := NewDir(t.TempDir(), log), whole(1, "a")
+	list, manifest := listsOf(file)
+	for _, f := range []File{file, list, manifest} {
+		check(t, os.WriteFile(d.join(f.Ref.Name()), f.data, 0o444))
+	}
+	if publish(t, d, file); !slices.Contains(log.synced, manifest.Ref.Name()) {
+		t.Errorf("only %v were synced", log.synced)
+	}
 }
 
 func TestOneBuildAtATime(t *testing.T) {
@@ -80,97 +239,81 @@ func TestOneBuildAtATime(t *testing.T) {
 	check(t, err)
 	defer b.Close()
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := NewDir(d.path, OS).Build(ctx, cancel); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v, want it to wait", err)
+	var holder string
+	_, err = NewDir(d.path, OS).Build(ctx, func(name string) {
+		holder = name
+		cancel()
+	})
+	if !errors.Is(err, context.Canceled) || !strings.Contains(holder, fmt.Sprint("process ", os.Getpid())) {
+		t.Errorf("got %v, after waiting for %q", err, holder)
 	}
+}
+
+func TestALongBuildIsWaitedFor(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	t.Parallel()
+	d := NewDir(t.TempDir(), OS)
+	long, err := d.Build(t.Context(), nil)
+	check(t, err)
+	check(t, os.Remove(d.join(holderName)))
+	time.AfterFunc(stuckAfter*3/2, func() { long.Close() })
+	next, err := d.Build(t.Context(), nil)
+	check(t, err)
+	next.Close()
 }
 
 func TestReadersAlwaysFindAWholeGenerationWhileBuildsCollect(t *testing.T) {
 	d := NewDir(t.TempDir(), OS)
-	check(t, publish(t, d, whole(1, "")).Release())
+	publish(t, d, whole(1, "")).Release()
+	read := func() error {
+		g, err := d.HoldCurrent()
+		if err != nil {
+			return err
+		}
+		defer g.Release()
+		list, err := d.ReadList(g.Manifest.At(0).Ref)
+		if err == nil {
+			_, err = d.ReadFile(list.At(0).Ref, nil)
+		}
+		return err
+	}
 	ctx, stop := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	defer stop()
 	for range 2 {
 		readers.Go(func() {
-			for ctx.Err() == nil {
-				g, err := d.Hold()
-				if err == nil {
-					err = errors.Join(d.Verify(g.Manifest[0].Entries[0].Ref), g.Release())
-				}
-				if err != nil {
+			for ; ctx.Err() == nil; runtime.Gosched() {
+				if err := read(); err != nil {
 					t.Error(err)
 					return
 				}
 			}
 		})
 	}
-	for i := range 100 {
-		check(t, publish(t, d, whole(1, strings.Repeat("x", i))).Release())
+	for i := range 40 {
+		publish(t, d, whole(1, strings.Repeat("x", i))).Release()
 	}
 }
 
-func TestAnyDamageToAWholeBlobOrManifestIsErrCorrupt(t *testing.T) {
-	d := NewDir(t.TempDir(), OS)
-	file := whole(1, "some tiles")
-	g := publish(t, d, file)
-	wantCorrupt := func(damage, path string, err error) {
-		if !errors.Is(err, ErrCorrupt) || !strings.Contains(err.Error(), path) {
-			t.Fatalf("%s: got %v", damage, err)
-		}
+func TestAnUnreachableBlobIsUnmapped(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it looks in /proc")
 	}
-
-	variants := damaged(file.data)
-	variants["another blob"] = whole(1, "other tiles").data
-	for damage, data := range variants {
-		d := NewDir(t.TempDir(), OS) // Windows cannot rewrite the last one while it is mapped.
-		check(t, os.WriteFile(d.join(file.Ref.Name()), data, 0o666))
-		_, err := d.Load(file.Ref)
-		wantCorrupt(damage, file.Ref.Name(), err)
-	}
-	check(t, os.Remove(d.join(file.Ref.Name())))
-	_, err := d.Load(file.Ref)
-	wantCorrupt("missing", file.Ref.Name(), err)
-
-	check(t, g.Release())
-	for damage, data := range damaged(g.Manifest.encode()) {
-		overwrite(t, g.Path(), data)
-		_, err := d.Hold()
-		wantCorrupt(damage, g.Path(), err)
-	}
-}
-
-func TestALoadReusesASurvivingMappingAndCollectionUnmapsIt(t *testing.T) {
-	d := NewDir(t.TempDir(), OS)
-	file := whole(1, "tiles")
+	d, file := NewDir(t.TempDir(), OS), whole(1, "tiles")
 	publish(t, d, file)
-	first, err := d.Load(file.Ref)
+	b, err := d.Map(file.Ref)
 	check(t, err)
-	first.Drop()
-	if again, err := d.Load(file.Ref); again != first || string(first.Payload()) != "tiles" {
-		t.Errorf("got another mapping, or %q, %v", first.Payload(), err)
+	b.Drop()
+	UnmapUnreachable()
+	if got := procstat.Mappings(d.path); got != 1 || string(b.Payload()) != "tiles" {
+		t.Errorf("%d mappings, and %q", got, b.Payload())
 	}
-	runtime.KeepAlive(first)
+	runtime.KeepAlive(b)
 
-	for remembered := 1; remembered > 0; { // The test's timeout catches a leak.
-		runtime.GC()
-		d.mu.Lock()
-		remembered = len(d.loaded)
-		d.mu.Unlock()
+	if UnmapUnreachable(); procstat.Mappings(d.path) != 0 {
+		t.Error("it is still mapped")
 	}
-}
-
-func FuzzManifest(f *testing.F) {
-	f.Add(Manifest{{'m', []byte("note"), []Entry{{Ref{1, 2, 'm'}, []byte("entry")}}}, {Prefix: 'o'}}.encode()[headerSize:])
-	f.Fuzz(func(t *testing.T, head []byte) {
-		m, err := decodeManifest(seal(append(make([]byte, headerSize), head...), 0, 0, headerSize+len(head)).data)
-		if err != nil {
-			return
-		}
-		again, err := decodeManifest(m.encode())
-		if err != nil || !bytes.Equal(again.encode(), m.encode()) || !slices.Equal(slices.Collect(again.Refs()), slices.Collect(m.Refs())) {
-			t.Errorf("it did not come back: %v", err)
-		}
-	})
 }

@@ -12,21 +12,29 @@ import (
 func Example() {
 	path, _ := os.MkdirTemp("", "blobs")
 	defer os.RemoveAll(path)
-	dir := blob.NewDir(path, blob.OS)
-
-	builder, err := dir.Build(context.Background(), nil)
+	builder, err := blob.NewDir(path, blob.OS).Build(context.Background(), nil)
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer builder.Close()
-	file, _ := blob.NewFile('m', 7, func(b []byte) ([]byte, error) { return append(b, "some tiles"...), nil })
-	if _, err := builder.Put(file); err != nil {
-		log.Fatal(err)
+
+	tiles, _ := blob.NewFile('m', 7, func(b []byte) (data []byte, headEnd int, err error) {
+		return append(b, "some tiles"...), len(b), nil
+	})
+	list := blob.NewList('m', nil, []blob.Entry{tiles.Entry([]byte("inn"), nil)})
+	for _, file := range []blob.File{tiles, list} {
+		if _, err := builder.Put(file); err != nil {
+			log.Fatal(err)
+		}
 	}
-	generation, err := builder.Publish(blob.Manifest{{Prefix: 'm', Entries: []blob.Entry{{Ref: file.Ref}}}})
+	generation, err := builder.Hold(blob.NewList(0, nil, []blob.Entry{list.Entry([]byte("maps"), nil)}))
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("generation", generation.Number, dir.Verify(file.Ref), generation.Release())
-	// Output: generation 1 <nil> <nil>
+	defer generation.Release()
+	if err := builder.Commit(generation, false); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("generation", generation.Number, "has", string(generation.Manifest.At(0).Key))
+	// Output: generation 1 has maps
 }

@@ -41,7 +41,7 @@ func (d *Dir) HoldCurrent() (*Generation, error) {
 		}
 		g, err := d.Hold(h.Head())
 		if err == nil {
-			g.Copied, g.Provisional = h.mark == 0 || h.mark != d.markOf(g.Ref), h.Provisional
+			g.Copied, g.Provisional = d.wasCopied(h), h.Provisional
 		}
 		// Builds may have replaced and collected it since the history was read.
 		if !isMissing(err) || tried == h.Head().Manifest {

@@ -22,7 +22,7 @@ type History struct {
 	Current  int       // in Versions; those before it have been rolled back
 
 	// Provisional marks a cache that a tool made in passing, because there was none.
-	// The first generation that is published on purpose owes it nothing.
+	// The first build that is asked for replaces it, whatever that removes.
 	Provisional bool
 
 	// mark is a stamp of the current manifest's file. It does not survive copying,
@@ -112,6 +112,11 @@ func (d *Dir) historyOrNone() (History, error) {
 		return History{}, nil
 	}
 	return h, err
+}
+
+// wasCopied reports whether h's current generation got here other than by a commit.
+func (d *Dir) wasCopied(h History) bool {
+	return len(h.Versions) > 0 && (h.mark == 0 || h.mark != d.markOf(h.Head().Manifest))
 }
 
 func (d *Dir) markOf(manifest Ref) stamp.Stamp {

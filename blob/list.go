@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
-	"math"
 	"slices"
 	"sort"
 )
@@ -68,7 +67,7 @@ func (f File) List() (*List, error) {
 	return l, nil
 }
 
-// parseList allows lists only in a manifest, which bounds the depth of a generation.
+// parseList requires that a manifest names only lists, and a list none. That bounds the depth of a generation.
 func parseList(head []byte, isManifest bool) (*List, bool) {
 	if len(head) < 8 {
 		return nil, false
@@ -80,13 +79,19 @@ func parseList(head []byte, isManifest bool) (*List, bool) {
 	}
 	l := &List{slices.Clip(head[8:noteEnd]), head[noteEnd:entriesEnd], head[entriesEnd:]}
 	var start uint64
-	for e := range slices.Chunk(l.entries, entrySize) {
-		id, end := le.Uint32(e[16:]), uint64(le.Uint32(e[24:]))
-		if id > math.MaxInt32 && (int32(id) != listID || !isManifest) || le.Uint32(e[20:]) > MaxFileSize ||
-			start+uint64(le.Uint16(e[28:])) > end || !isPrefix(e[30]) {
+	var previous []byte
+	for i := range l.Len() {
+		e := l.entries[i*entrySize:][:entrySize]
+		id, keyEnd, end := int32(le.Uint32(e[16:])), start+uint64(le.Uint16(e[28:])), uint64(le.Uint32(e[24:]))
+		if id < listID || (id == listID) != isManifest || !isPrefix(e[30]) || le.Uint32(e[20:]) > MaxFileSize ||
+			keyEnd > end || end > uint64(len(l.data)) {
 			return nil, false
 		}
-		start = end
+		key := l.data[start:keyEnd]
+		if keyStart(key) != binary.BigEndian.Uint64(e) || i > 0 && bytes.Compare(previous, key) >= 0 {
+			return nil, false
+		}
+		start, previous = end, key
 	}
 	return l, start == uint64(len(l.data))
 }

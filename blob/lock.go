@@ -44,15 +44,14 @@ func (d *Dir) lock(ctx context.Context, waiting func(holder string)) (*buildLock
 		}
 	}
 
-	// A build works without this file, so failing to write it is no reason to stop.
-	host, _ := os.Hostname()
-	_ = os.Remove(l.holder)
-	_ = createLikeFolder(l.holder, fmt.Appendf(nil, "process %d (%s) on %s", os.Getpid(), filepath.Base(os.Args[0]), host), writable)
+	l.sign()
 	l.beating.Go(func() {
 		for beats := time.Tick(heartbeat); ; {
 			select {
 			case now := <-beats:
-				_ = os.Chtimes(l.holder, now, now)
+				if os.Chtimes(l.holder, now, now) != nil {
+					l.sign()
+				}
 			case <-l.stop:
 				return
 			}
@@ -61,9 +60,17 @@ func (d *Dir) lock(ctx context.Context, waiting func(holder string)) (*buildLock
 	return l, nil
 }
 
+// sign names this process as the holder. A build works without that, so it may fail.
+func (l *buildLock) sign() {
+	host, _ := os.Hostname()
+	_ = os.Remove(l.holder)
+	_ = createLikeFolder(l.holder, fmt.Appendf(nil, "process %d (%s) on %s", os.Getpid(), filepath.Base(os.Args[0]), host), writable)
+}
+
+// wait counts its own polls and not the clock, since it may itself have been suspended.
 func (l *buildLock) wait(ctx context.Context, waiting func(holder string)) error {
 	var lastBeat time.Time
-	for heard := time.Now(); ; time.Sleep(lockPoll) {
+	for silence := time.Duration(0); ; silence += lockPoll {
 		if locked, err := l.TryLock(); locked || err != nil {
 			return err
 		}
@@ -72,14 +79,15 @@ func (l *buildLock) wait(ctx context.Context, waiting func(holder string)) error
 			waiting = nil
 		}
 		if info, err := os.Stat(l.holder); err == nil && !info.ModTime().Equal(lastBeat) {
-			lastBeat, heard = info.ModTime(), time.Now()
+			lastBeat, silence = info.ModTime(), 0
 		}
-		if time.Since(heard) > stuckAfter {
+		if silence > stuckAfter {
 			return fmt.Errorf("%w: %s has done nothing for %v; resume it or end it", ErrStuck, l.holderName(), stuckAfter)
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		time.Sleep(lockPoll)
 	}
 }
 

@@ -144,6 +144,7 @@ func TestRemovedItemsAreLetGoWithoutASweep(t *testing.T) {
 		q.Add(&kept[i], unit)
 		q.Add(it, unit)
 		q.Remove(it)
+		q.Tidy()
 		removed = append(removed, weak.Make(it))
 	}
 	runtime.GC()

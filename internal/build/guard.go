@@ -1,19 +1,17 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/dustin/go-humanize"
 
 	"github.com/tempcache/tempcache/internal/catalog"
-	"github.com/tempcache/tempcache/internal/settings"
+	"github.com/tempcache/tempcache/internal/stamp"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
 )
@@ -67,139 +65,96 @@ func (d *Draft) guard(l loss, atRest restCheck, needed rest) {
 	if !d.guarding() {
 		return
 	}
-	large := IsLargeLoss(l.count, l.of)
-	if large && !d.request.AcceptRemovals {
+	if IsLargeLoss(l.count, l.of) && !d.request.AcceptRemovals {
 		needed = looksCut
 		d.fail(l.part, fmt.Errorf("%s: this would remove %v, so nothing was changed. If the source is not whole yet, try again when it is; otherwise %w", l.part, l, ErrRemoval))
 	}
 	d.doubt(l.part, atRest, needed)
 }
 
-// rowSum identifies a row across versions of a table.
-func rowSum(t *catalog.Shape, key, record []byte) uint64 {
-	if len(t.Key) == 0 {
-		return xxhash.Sum64(record)
-	}
-	return xxhash.Sum64(key)
+// An update is what a table's new version does to the base's.
+type update struct {
+	loss
+	lostEnd bool // the row that the source used to end with has gone
+	newEnd  bool // the row that it ends with now is new or changed
 }
 
-// guardTable compares a table that has been read with the base's. A file that is
-// still arriving has lost the row that it used to end with, and may end in mid-row.
-func (d *Draft) guardTable(ctx context.Context, was catalog.Part, w *tableWriter, atRest restCheck) {
-	name, t := was.Name, w.table
-	l := loss{part: name, noun: "row", of: was.Count}
-	var lostEnd, touchedEnd bool
-	old, err := d.base.Table(name)
-	if err == nil && old.SameKey(&t.Shape) && len(t.Key) > 0 {
-		err = catalog.CompareRows(ctx, old, t, func(key, before, after []byte) bool {
-			if sum := xxhash.Sum64(key); after == nil {
-				l.add(layout.Key(key).String())
-				lostEnd = lostEnd || d.stamps.knows(lastRowSubject(name), sum)
+// compareTables matches rows by key. Where that cannot be done, it only counts them.
+func (d *Draft) compareTables(ctx context.Context, was catalog.Part, t *catalog.Table, before, now ending) update {
+	none := loss{part: was.Name, noun: "row", of: was.Count}
+	if old, err := d.base.Table(was.Name); err == nil && len(t.Key) > 0 && old.SameKey(&t.Shape) {
+		u := update{loss: none}
+		err := catalog.CompareRows(ctx, old, t, func(key, _, record []byte) bool {
+			if sum := rowSum(&t.Shape, key, record); record == nil {
+				u.add(layout.Key(key).String())
+				u.lostEnd = u.lostEnd || sum == before.lastRow
 			} else {
-				touchedEnd = touchedEnd || sum == w.lastRow
+				u.newEnd = u.newEnd || sum == now.lastRow
 			}
 			return true
 		})
-	}
-	if err != nil || !old.SameKey(&t.Shape) || len(t.Key) == 0 { // Rows cannot be matched, only counted.
-		l.count, l.examples = max(0, was.Count-t.Records), nil
-		touchedEnd = !d.stamps.knows(lastRowSubject(name), w.lastRow)
-		lostEnd = touchedEnd && l.count > 0
-	}
-	lostEnd = lostEnd || l.count > 0 && (w.source.InDatabase || d.stamps.old[lastRowSubject(name)] == 0)
-
-	// Some people's editors never end a file with a line break.
-	midRow := w.unended && touchedEnd && (lostEnd || d.stamps.old[lineEndSubject(name)] != unended)
-	switch {
-	case midRow || lostEnd && l.count > smallLoss:
-		d.guard(l, atRest, looksCut)
-	case lostEnd || w.unended && touchedEnd:
-		d.guard(l, atRest, mayBeCut)
-	case l.count > 0:
-		d.guard(l, atRest, looksWhole)
-	}
-	if midRow && lostEnd && !d.request.AcceptRemovals {
-		d.fail(name, fmt.Errorf("%s: it seems to be cut off in mid-row: it lacks %v from before, and its last row is different and has no line break. "+
-			"If it is whole, end it with one, or %w", w.source.Origin, l, ErrRemoval))
-	}
-}
-
-// unended is the fact that a file's last line has no line break.
-const unended = 1
-
-// lacksLineBreak reports whether a table's file could have been cut off in mid-row.
-func lacksLineBreak(t settings.Table) bool {
-	if !t.LineBased || len(t.Paths) != 1 {
-		return false
-	}
-	f, err := os.Open(t.Paths[0])
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	var end [2]byte // A line break has two bytes in UTF-16.
-	if _, err := f.Seek(-int64(len(end)), io.SeekEnd); err == nil {
-		_, _ = io.ReadFull(f, end[:]) // Zeros are no line break.
-	}
-	last := bytes.TrimRight(end[:], "\x00")
-	return !bytes.HasSuffix(last, []byte("\n")) && !bytes.HasSuffix(last, []byte("\r"))
-}
-
-// carry keeps the base's version of a part that this build is not to read, and
-// reports whether the part is dealt with. kind is that of its source now.
-func (d *Draft) carry(name, kind string) bool {
-	was, had := d.base.Part(name)
-	switch {
-	case had && d.request.KeepOwn && was.Kind == settings.OwnKind && kind != settings.OwnKind:
-		d.add(was, Part{Source: was.Kind + ", not read"})
-	case d.wants(name):
-		return false
-	case had:
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.parts = append(d.parts, was)
-	}
-	return true
-}
-
-// lost handles parts of one kind that the base has and the sources do not.
-func (d *Draft) lost(now string, gone ...catalog.Part) error {
-	var names []string
-	count, noun := 0, "row"
-	for _, was := range gone {
-		if names, count = append(names, was.Name), count+was.Count; was.Name == catalog.MapsPart {
-			noun = "map"
+		if err == nil {
+			return u
 		}
 	}
-	if !d.guarded || d.request.AcceptRemovals {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.Dropped = append(d.Dropped, names...)
-		return nil
-	}
-
-	const mostNamed = 3
-	what := strings.Join(names[:min(len(names), mostNamed)], ", ")
-	if len(names) > mostNamed {
-		what += " and " + plural(len(names)-mostNamed, "more table")
-	}
-	what = fmt.Sprintf("%s came from %s last time, but %s", what, gone[0].Kind, now)
-	if d.request.Inspect { // Nothing would be removed, and a forgotten flag is the usual cause.
-		return loader.Unavailable("%s. Give the settings that the cache was built with; those under [TEMPCACHE] in Server.ini need no repeating", what)
-	}
-	return loader.Unavailable("%s. That would remove %s; to do so, %w", what, plural(count, noun), ErrRemoval)
+	u := update{loss: none, newEnd: now.lastRow != before.lastRow}
+	u.count = max(0, was.Count-t.Records)
+	u.lostEnd = u.newEnd && u.count > 0
+	return u
 }
 
-// checkMove refuses to take a part from files by accident, as when --mysql is
-// forgotten and old CSV files are lying about.
-func (d *Draft) checkMove(was catalog.Part, kind string, database bool) error {
-	fellBack := was.Database && !database && kind != settings.OwnKind || was.Kind == settings.OwnKind && kind != was.Kind
-	if !fellBack || !d.guarded || d.request.Move || d.request.AcceptRemovals {
-		return nil
+// guardTable keeps a table that has been read from replacing the base's too soon, or with too little.
+func (d *Draft) guardTable(ctx context.Context, was catalog.Part, w *tableWriter, atRest restCheck) {
+	before := d.stamps.ending(was.Name)
+	u := d.compareTables(ctx, was, w.table, before, w.ending)
+
+	// If it is not known which row came last, any that has gone may be that one.
+	lostEnd := u.lostEnd || u.count > 0 && (w.source.InDatabase || before.lastRow == 0)
+
+	// Some editors never end a file with a line break, so its lack counts only if it is new, or rows have gone with it.
+	midRow := w.unended && u.newEnd && (lostEnd || !before.unended)
+
+	switch {
+	case midRow || lostEnd && u.count > smallLoss:
+		d.guard(u.loss, atRest, looksCut)
+	case lostEnd || w.unended && u.newEnd:
+		d.guard(u.loss, atRest, mayBeCut)
+	case u.count > 0:
+		d.guard(u.loss, atRest, looksWhole)
 	}
-	how := "run `tempcache warm`"
-	if !was.Database {
-		how = "open it once with Config.AcceptRemovals"
+	if midRow && lostEnd && !d.request.AcceptRemovals {
+		d.fail(was.Name, fmt.Errorf("%s: it seems to be cut off in mid-row: it lacks %v from before, and its last row is different and has no line break. "+
+			"If it is whole, end it with one, or %w", w.source.Origin, u.loss, ErrRemoval))
 	}
-	return loader.Unavailable("%s came from %s last time, and would now come from %s; give the same source, or %s to switch", was.Name, was.Kind, kind, how)
+}
+
+// guardMaps looks for maps that have gone.
+func (d *Draft) guardMaps(old *catalog.Maps, list []loader.MapFiles) {
+	l := loss{part: catalog.MapsPart, noun: "map"}
+	for e := range old.All() {
+		if !d.Served.Has(e.ID()) {
+			continue
+		}
+		l.of++
+		if _, ok := findMap(list, e.ID()); !ok {
+			l.add(e.Info().Key)
+		}
+	}
+	if l.count == 0 {
+		return
+	}
+	var folders []string // A file that arrives changes its folder.
+	for _, m := range list {
+		for _, path := range m.Paths {
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	slices.Sort(folders)
+	files := stamp.Files{Paths: slices.Compact(folders)}
+	state, _ := files.State()
+	needed := looksWhole
+	if l.count > smallLoss {
+		needed = looksCut
+	}
+	d.guard(l, restOfFiles(files, state), needed)
 }

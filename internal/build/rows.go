@@ -14,7 +14,7 @@ import (
 )
 
 // A rowReader turns a source's rows into keys and records, and lists its
-// mistakes. It is all of a loader.Sink but what is done with them.
+// mistakes. The sinks that embed it decide what becomes of them.
 type rowReader struct {
 	catalog.Shape
 	source settings.Table
@@ -52,6 +52,8 @@ func (r *rowReader) start(h loader.Header) (err error) {
 	return nil
 }
 
+// chooseKey takes the key of the settings, else the source's own, else the column
+// id. With preferID, an integer id goes before the own key of a table that was asked for by name.
 func (r *rowReader) chooseKey() ([]int, error) {
 	id, _ := r.Find([]string{"id"})
 	own, err := r.Find(r.header.Key)

@@ -6,7 +6,6 @@ import (
 	"container/heap"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"slices"
 
@@ -41,11 +40,6 @@ type item struct {
 }
 
 const itemSize = 24
-
-// A run is items in order. Its next key is nil at the end, and valid until the call after.
-type run interface {
-	next() (key, value []byte, err error)
-}
 
 func newSorter(b *blob.Builder) *sorter { return &sorter{openScratch: b.Scratch, runSize: runSize} }
 
@@ -84,7 +78,7 @@ func (s *sorter) item(it item) (key, value []byte) {
 	return stored[itemHeaderSize:keyEnd], stored[keyEnd:][:binary.LittleEndian.Uint32(stored[4:])]
 }
 
-// sort takes each item's 16 bytes from where the keys start to differ.
+// sort puts the items at hand in order. Their 16 bytes start after the prefix that all keys share.
 func (s *sorter) sort() {
 	var shared []byte
 	for i, it := range s.items {
@@ -120,8 +114,9 @@ func (s *sorter) each(ctx context.Context, yield func(key, value []byte) error) 
 	s.sort()
 	defer func() { s.buffer, s.items = nil, nil }()
 	var heads runHeap
-	for _, r := range append(slices.Clip(s.runs), &memoryRun{s, s.items}) {
-		heads = append(heads, &runHead{run: r}) // Each is before its first item.
+	var buffer []byte
+	for _, r := range append(slices.Clip(s.runs), &memoryRun{sorter: s, rest: s.items}) {
+		heads = append(heads, &runHead{run: r}) // Its nil key sorts first, so it is read before anything is yielded.
 	}
 	for count := 0; len(heads) > 0; count++ {
 		if count%1024 == 0 && ctx.Err() != nil {
@@ -130,10 +125,13 @@ func (s *sorter) each(ctx context.Context, yield func(key, value []byte) error) 
 		first := heads[0]
 		var err error
 		if first.key != nil {
-			err = yield(first.key, first.value)
+			var value []byte
+			if value, err = first.value(&buffer); err == nil {
+				err = yield(first.key, value)
+			}
 		}
 		if err == nil {
-			first.key, first.value, err = first.next()
+			first.key, err = first.nextKey()
 		}
 		if err != nil {
 			return err
@@ -152,7 +150,7 @@ func (s *sorter) close() {
 		return
 	}
 	for _, r := range s.runs {
-		if r, ok := r.(*tableRun); ok {
+		if r, ok := r.(tableRun); ok {
 			r.Close()
 		}
 	}
@@ -160,59 +158,4 @@ func (s *sorter) close() {
 		_ = s.scratch.Close() // All that matters in it has been read back.
 	}
 	*s = sorter{openScratch: s.openScratch, runSize: s.runSize}
-}
-
-type memoryRun struct {
-	sorter *sorter
-	rest   []item
-}
-
-func (r *memoryRun) next() (key, value []byte, err error) {
-	if len(r.rest) > 0 {
-		key, value = r.sorter.item(r.rest[0])
-		r.rest = r.rest[1:]
-	}
-	return key, value, nil
-}
-
-type diskRun struct {
-	section *io.SectionReader
-	reader  *bufio.Reader
-	header  [itemHeaderSize]byte
-	item    []byte
-}
-
-func (r *diskRun) next() (key, value []byte, err error) {
-	if r.reader == nil {
-		r.reader = bufio.NewReaderSize(r.section, 64<<10)
-	}
-	if _, err := io.ReadFull(r.reader, r.header[:]); errors.Is(err, io.EOF) {
-		return nil, nil, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	keySize := int(binary.LittleEndian.Uint32(r.header[:]))
-	size := keySize + int(binary.LittleEndian.Uint32(r.header[4:]))
-	r.item = slices.Grow(r.item[:0], size)[:size]
-	_, err = io.ReadFull(r.reader, r.item)
-	return r.item[:keySize], r.item[keySize:], err
-}
-
-// A runHead is a run, and the first of its items that has not been merged.
-type runHead struct {
-	run
-	key, value []byte
-}
-
-type runHeap []*runHead
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runHeap) Push(r any)        { *h = append(*h, r.(*runHead)) }
-
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

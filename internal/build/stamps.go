@@ -12,9 +12,9 @@ import (
 )
 
 // stamps is what builds remember of the sources, apart from the manifest so that
-// equal sources give an equal one. It is pairs of u64: a subject, and a fact
-// about it. A fact names the blob that it is true of, so it cannot mislead a
-// build that starts from another generation.
+// equal sources give an equal manifest. It is pairs of u64: a subject, and a fact
+// about it. The fact that lets a build skip a source includes the blob that the
+// source gave, so it cannot mislead a build that starts from another generation.
 type stamps struct {
 	old map[uint64]uint64 // never changed
 
@@ -51,6 +51,20 @@ func (s *stamps) note(subject, fact uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current[subject], s.changed = fact, s.changed || s.old[subject] != fact
+}
+
+// ending returns how a table's source ended when it was last published.
+func (s *stamps) ending(table string) ending {
+	return ending{s.old[lastRowSubject(table)], s.old[lineEndSubject(table)] != 0}
+}
+
+func (s *stamps) noteEnding(table string, e ending) {
+	var unended uint64
+	if e.unended {
+		unended = 1
+	}
+	s.note(lastRowSubject(table), e.lastRow)
+	s.note(lineEndSubject(table), unended)
 }
 
 func (s *stamps) keep(subjects ...uint64) {

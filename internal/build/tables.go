@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 // ErrNoSuchPart means that a request has named a part which the world does not have.
 var ErrNoSuchPart = fmt.Errorf("%w; it is neither %q nor a table", catalog.ErrNotFound, catalog.MapsPart)
 
-// buildTables returns only what keeps it from looking at them all. It notes each table's own error.
+// buildTables notes each table's own error, and returns one that concerns them all.
+// Tables from files are built side by side, and the others one after another.
 func (d *Draft) buildTables(ctx context.Context) error {
 	db, err := d.connect(ctx)
 	if err != nil {
@@ -70,10 +72,11 @@ func (d *Draft) connect(ctx context.Context) (loader.Database, error) {
 	}
 	if d.request.Only != nil {
 		local, err := d.world.Tables(ctx, nil)
-		if err != nil || !slices.ContainsFunc(d.request.Only, func(name string) bool {
+		mayBeInDatabase := func(name string) bool {
 			was, had := d.base.Part(name)
-			return name != catalog.MapsPart && findTable(local, name) == nil && (!had && !d.request.Lenient || was.Database)
-		}) {
+			return name != catalog.MapsPart && findTable(local, name) == nil && (was.Database || !had && !d.request.Lenient)
+		}
+		if err != nil || !slices.ContainsFunc(d.request.Only, mayBeInDatabase) {
 			return nil, err
 		}
 	}
@@ -100,12 +103,10 @@ func (d *Draft) chooseTables(db loader.Database) (inFiles, others []settings.Tab
 
 	for _, t := range d.tables {
 		was, _ := d.base.Part(t.Name)
-		switch {
+		switch err := cmp.Or(t.Err, d.checkMove(was, t.Kind, t.InDatabase)); {
 		case d.carry(t.Name, t.Kind):
-		case t.Err != nil:
-			d.fail(t.Name, t.Err)
-		case d.checkMove(was, t.Kind, t.InDatabase) != nil:
-			d.fail(t.Name, d.checkMove(was, t.Kind, t.InDatabase))
+		case err != nil:
+			d.fail(t.Name, err)
 		case len(t.Paths) > 0 && !t.InDatabase:
 			inFiles = append(inFiles, t)
 		default:
@@ -142,7 +143,9 @@ func (d *Draft) loseTables(gone []catalog.Part, db loader.Database) {
 
 // TableFiles returns what a table's stamp is made of. It has no paths unless the table comes from files.
 func TableFiles(w *settings.World, t settings.Table) stamp.Files {
-	return stamp.Files{Settings: fmt.Sprint(blob.FormatVersion, t.Request, t.Kind, t.Prefix, t.Indexes, w.RecordsPerFile), Paths: t.Paths}
+	// Go syntax tells a nil Key, which is not set, from an empty one, which is id=none.
+	how := fmt.Sprintf("%#v", []any{blob.FormatVersion, t.Request, t.Kind, t.Prefix, t.Indexes, w.RecordsPerFile})
+	return stamp.Files{Settings: how, Paths: t.Paths}
 }
 
 func (d *Draft) buildTable(ctx context.Context, t settings.Table) error {
@@ -162,7 +165,7 @@ func (d *Draft) buildTable(ctx context.Context, t settings.Table) error {
 	atRest := restOfFiles(files, state)
 	if err != nil {
 		// Half a file is usually wrong as well as short.
-		if had && w.unended && d.stamps.old[lineEndSubject(t.Name)] != unended {
+		if had && w.unended && !d.stamps.ending(t.Name).unended {
 			d.doubt(t.Name, atRest, looksCut)
 		} else if had {
 			d.doubt(t.Name, atRest, looksWhole)
@@ -184,11 +187,6 @@ func (d *Draft) buildTable(ctx context.Context, t settings.Table) error {
 	}
 
 	d.stamps.note(tableSubject(t.Name), gave(state.Stamp(), part.List))
-	d.stamps.note(lastRowSubject(t.Name), w.lastRow)
-	if w.unended {
-		d.stamps.note(lineEndSubject(t.Name), unended)
-	} else {
-		d.stamps.note(lineEndSubject(t.Name), 0)
-	}
+	d.stamps.noteEnding(t.Name, w.ending)
 	return nil
 }

@@ -2,12 +2,10 @@ package build
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -41,10 +39,9 @@ type tableWriter struct {
 	repeats  repeats
 
 	// Its results.
-	table   *catalog.Table
-	list    blob.File
-	lastRow uint64 // the rowSum of the source's last
-	unended bool   // its file lacks a last line break
+	table *catalog.Table
+	list  blob.File
+	ending
 }
 
 func newTableWriter(ctx context.Context, d *Draft, source settings.Table) *tableWriter {
@@ -52,22 +49,12 @@ func newTableWriter(ctx context.Context, d *Draft, source settings.Table) *table
 }
 
 // read reads the table from its source, and stores it.
-//
-// A database's table that is asked for by name is keyed by its column id if that
-// is unique, even if its primary key is another. From then on it keeps its key.
 func (w *tableWriter) read() error {
-	w.unended, w.preferID = lacksLineBreak(w.source), w.source.InDatabase
-	mustKeep := false
-	if old, err := w.draft.base.Table(w.source.Name); err == nil && w.draft.guarded && w.source.InDatabase {
-		mustKeep = old.Spell(old.Key) == "id"
-		w.preferID = mustKeep || len(old.Key) == 0 && old.Records == 0
-	}
-	err := w.readOnce()
-	if w.preferID && (w.idFailed || w.repeats.count > 0) {
-		if w.preferID = false; mustKeep {
-			w.source.Key = []string{"id"}
-		}
-		err = w.readOnce()
+	w.unended = lacksLineBreak(w.source)
+	err := w.readWithBestKey()
+	if errors.Is(err, blob.ErrCorrupt) { // resort has met a damaged page that was taken as it was.
+		w.draft.builder.DistrustAll()
+		err = w.readWithBestKey()
 	}
 	if err != nil {
 		return err
@@ -81,23 +68,56 @@ func (w *tableWriter) read() error {
 	return w.finish()
 }
 
-func (w *tableWriter) readOnce() error {
-	w.encoder = nil
-	err := recovering(func() error { return w.source.Read(w.ctx, w.source.Request, w) })
-	if stopped, ok := errors.AsType[loader.Problems](err); ok && len(w.problems) > 0 && !errors.Is(err, w.problems[0]) {
-		return append(w.problems, stopped...)
-	} else if err != nil && w.source.Kind == settings.OwnKind && !ok {
-		return fmt.Errorf("%s: %w", w.source.Origin, err)
-	} else if err != nil {
-		return err
-	} else if w.encoder == nil {
-		return fmt.Errorf("%s: its source gave no header", w.source.Origin)
+// readWithBestKey first tries a database's table with its column id as the key
+// (see chooseKey), and reads it again if some id is NULL or repeated.
+//
+// A table that has been published keeps its key, so that one stray row cannot
+// change how a game must bind it. If that key is id, such a row is a mistake.
+func (w *tableWriter) readWithBestKey() error {
+	w.preferID = w.source.InDatabase
+	hadID := false
+	if w.source.InDatabase && w.draft.guarded {
+		if old, err := w.draft.base.Table(w.source.Name); err == nil {
+			hadID = old.Spell(old.Key) == "id"
+			w.preferID = hadID || len(old.Key) == 0 && old.Records == 0
+		}
 	}
-	if w.straight {
+	err := w.readRows()
+	if !w.preferID || !w.idFailed && w.repeats.count == 0 {
+		return err
+	}
+	if w.preferID = false; hadID {
+		w.source.Key = []string{"id"}
+	}
+	return w.readRows()
+}
+
+// readRows takes the source's rows once, and passes them all to emit.
+func (w *tableWriter) readRows() error {
+	w.encoder, w.problems = nil, nil
+	err := recovering(func() error { return w.source.Read(w.ctx, w.source.Request, w) })
+	switch {
+	case err != nil:
+		return w.explainStop(err)
+	case w.encoder == nil:
+		return fmt.Errorf("%s: its source gave no header", w.source.Origin)
+	case w.straight:
 		return nil
 	}
 	w.previous = nil
 	return w.sorter.each(w.ctx, w.emit)
+}
+
+// explainStop adds to the error with which a source has stopped what the source may not have said.
+func (w *tableWriter) explainStop(err error) error {
+	stopped, isMistake := errors.AsType[loader.Problems](err)
+	switch {
+	case isMistake && len(w.problems) > 0 && !errors.Is(err, w.problems[0]):
+		return append(w.problems, stopped...)
+	case !isMistake && w.source.Kind == settings.OwnKind:
+		return fmt.Errorf("%s: %w", w.source.Origin, err)
+	}
+	return err
 }
 
 // Start implements loader.Sink.
@@ -138,7 +158,13 @@ func (w *tableWriter) Add(row []loader.Value) error {
 		return err
 	}
 
-	if w.inOrder = w.inOrder && bytes.Compare(key, w.previous) > 0; w.inOrder && w.straight {
+	return w.place(key, record)
+}
+
+// place sends a row straight to the pages, or to the sorter.
+func (w *tableWriter) place(key, record []byte) error {
+	w.inOrder = w.inOrder && bytes.Compare(key, w.previous) > 0
+	if w.straight && w.inOrder {
 		return w.emit(key, record)
 	} else if w.straight {
 		if err := w.resort(); err != nil {
@@ -149,7 +175,7 @@ func (w *tableWriter) Add(row []loader.Value) error {
 	if err := w.sorter.add(key, record); err != nil || !w.inOrder || w.sorter.size() < trialSize {
 		return err
 	}
-	w.straight, w.previous = true, nil
+	w.straight, w.previous = true, nil // It has passed the trial.
 	return w.sorter.each(w.ctx, w.emit)
 }
 
@@ -174,19 +200,9 @@ func (w *tableWriter) resort() error {
 		return err
 	}
 	w.straight = false
-	w.sorter.addRun(&tableRun{sofar.Cursor(catalog.Span{})})
+	w.sorter.addRun(tableRun{sofar.Cursor(catalog.Span{})})
 	w.pages.start(w, catalog.Rows, nil)
 	return nil
-}
-
-type tableRun struct{ *catalog.Cursor }
-
-func (r *tableRun) next() (key, record []byte, err error) {
-	if !r.Next() {
-		return nil, nil, r.Err()
-	}
-	record, err = r.Record()
-	return r.Key(), record, err
 }
 
 // emit takes the rows in order.
@@ -245,33 +261,4 @@ func (w *tableWriter) finish() error {
 func (w *tableWriter) close() {
 	w.sorter.close()
 	w.indexer.sorter.close()
-}
-
-// A pageWriter stores the pages of one order.
-type pageWriter struct {
-	blob.Pager
-	entries []blob.Entry
-	records int
-}
-
-// start keeps the entries of the orders before this one.
-func (p *pageWriter) start(w *tableWriter, o catalog.Order, before []blob.Entry) {
-	p.entries, p.records = slices.Clip(before), 0
-	p.Pager = blob.Pager{Prefix: w.source.Prefix, MaxRecords: cmp.Or(w.draft.world.RecordsPerFile, blob.DefaultPageRecords)}
-	if o != catalog.Rows {
-		p.MaxRecords = indexPageKeys
-	}
-	p.ID = func(first []byte) int {
-		if id, ok := layout.IntKey(first); ok && id >= 0 && id <= layout.MaxID {
-			return id
-		}
-		return 0
-	}
-	p.Emit = func(page blob.File, first []byte) error {
-		written, err := w.draft.builder.Put(page)
-		w.written[page.Ref] = w.written[page.Ref] || written
-		p.entries = append(p.entries, page.Entry(catalog.PageKey(nil, o, first), nil))
-		w.draft.progress(w.source.Name, w.rows, 0)
-		return err
-	}
 }

@@ -168,7 +168,7 @@ func (c *Catalog) Table(name string) (*Table, error) {
 // Maps returns the maps, of which there may be none.
 func (c *Catalog) Maps() (*Maps, error) {
 	if _, ok := c.Part(MapsPart); !ok {
-		return noMaps, nil
+		return NoMaps, nil
 	}
 	return readPart(c, MapsPart, parseMaps)
 }
@@ -211,9 +211,12 @@ type Reference struct {
 // String spells r as a setting does, without its options.
 func (r Reference) String() string { return r.Table + "." + strings.Join(r.Path, ".") + "=" + r.Target }
 
+// maxReferencesSize is room for about 40,000. It is a bound as maxNoteSize is.
+const maxReferencesSize = 4 << 20
+
 // References returns the generation's references. A nil catalog has none.
 func (c *Catalog) References() (references []Reference, err error) {
-	if c != nil && json.Unmarshal(c.manifest.Note(), &references) != nil {
+	if c != nil && (len(c.manifest.Note()) > maxReferencesSize || json.Unmarshal(c.manifest.Note(), &references) != nil) {
 		return nil, fmt.Errorf("%s: %w: the manifest's references: %w", c.Dir.Path(), blob.ErrCorrupt, layout.ErrMalformed)
 	}
 	return references, nil

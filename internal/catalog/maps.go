@@ -27,7 +27,8 @@ type Maps struct {
 	byKey func() map[string]int
 }
 
-var noMaps = &Maps{list: new(blob.List), byKey: func() map[string]int { return nil }}
+// NoMaps is the maps of a world that has none.
+var NoMaps = &Maps{list: new(blob.List), byKey: func() map[string]int { return nil }}
 
 // A Map is one entry of the maps' list. Its note is an i32 version, a u16 width
 // and height, and then its key, what was taken for its walls and its name, with
@@ -73,7 +74,8 @@ func NewMapList(about Maps, maps []Map) (blob.File, error) {
 func parseMaps(_ *blob.Dir, _ Part, list *blob.List) (*Maps, error) {
 	m := &Maps{list: list}
 	for e := range list.All() {
-		if len(e.Note) < mapNoteSize || bytes.Count(e.Note[mapNoteSize:], []byte{0}) < 2 {
+		if len(e.Key) != 4 || binary.BigEndian.Uint32(e.Key) != uint32(e.Ref.ID) ||
+			len(e.Note) < mapNoteSize || bytes.Count(e.Note[mapNoteSize:], []byte{0}) < 2 {
 			return nil, layout.ErrMalformed
 		}
 	}

@@ -62,8 +62,8 @@ type Check struct {
 	// Serves reports which maps to look at.
 	Serves func(mapID int) bool
 
-	// Sound is a catalog in which the reference has the same target, and is known
-	// to hold. What is as it was there is passed over. It may be nil.
+	// Sound is an earlier catalog with the same target, in which the reference held.
+	// Pages and maps that have not changed since are passed over. It may be nil.
 	Sound *catalog.Catalog
 
 	// Found takes each dangling value until it returns false.
@@ -72,6 +72,9 @@ type Check struct {
 
 // Run returns how many values it looked at.
 func (k Check) Run(ctx context.Context) (values int, err error) {
+	if err := Validate(k.Catalog, k.Reference); err != nil {
+		return 0, err
+	}
 	target, err := newTarget(k.Catalog, k.Reference)
 	if err != nil {
 		return 0, err

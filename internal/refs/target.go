@@ -3,6 +3,8 @@ package refs
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -46,8 +48,7 @@ func newTarget(c *catalog.Catalog, r catalog.Reference) (t *target, err error) {
 
 func (t *target) has(value []byte) (found bool, err error) {
 	if t.maps != nil {
-		_, found = t.maps.ID(string(value))
-		return found, nil
+		return t.hasMap(string(value)), nil
 	}
 	if t.key, err = layout.AppendParsedKey(t.key[:0], t.kind, string(value)); err != nil {
 		return false, nil //nolint:nilerr // No row has a key of another type.
@@ -55,6 +56,17 @@ func (t *target) has(value []byte) (found bool, err error) {
 	t.rows.Start(t.table, catalog.Span{From: t.key})
 	t.rows.Borrow = t.head
 	return t.rows.Next() && bytes.HasPrefix(t.rows.Key(), t.key), t.rows.Err()
+}
+
+// hasMap also counts the maps that were left to another server. Only their ids
+// are known, so while there are any, a key has the benefit of the doubt.
+func (t *target) hasMap(key string) bool {
+	if _, found := t.maps.ID(key); found || len(t.maps.Unbuilt) == 0 {
+		return found
+	}
+	id, err := strconv.Atoi(key)
+	_, unbuilt := slices.BinarySearch(t.maps.Unbuilt, id)
+	return err != nil || unbuilt
 }
 
 func (t *target) head(i int) (*blob.Page, error) {
