@@ -1,0 +1,5 @@
+- {mob: boar, item: hide, chance: 1}
+- {mob: boar, item: tusk, chance: 0.5}
+- {mob: squirrel, item: acorn, chance: 0.9}
+- {mob: bat, item: wing, chance: 0.8}
+- {mob: bat, item: lantern, chance: 0.1}
