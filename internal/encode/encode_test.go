@@ -108,6 +108,8 @@ func TestEachValueIsRightInEachColumnOrRefused(t *testing.T) {
 		{"float", text("2,5"), "2.5"},
 		{"float", text("1.234"), "1.234"},
 		{"float", text("1,234"), "!could be 1234 or 1.234"},
+		{"float", text("1.225E+01"), "12.25"},
+		{"float", text("1,225E+01"), "12.25"},
 		{"float", text("NaN"), "!not a number"},
 		{"bool", loader.Int(1), "true"},
 		{"bool", loader.Float(0), "false"},

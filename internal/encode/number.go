@@ -169,7 +169,9 @@ func matchNumber(pattern *regexp.Regexp, s string) number {
 		return number{}
 	}
 	n := number{strings.Join(strings.FieldsFunc(m[2], isNotDigit), ""), strings.TrimRight(m[3], "0"), m[4], !isDigits(m[2])}
-	if n.whole == "" {
+	if n.grouped && n.exponent != "" { // Nobody groups those, so the point in 1.225E+01 is a decimal one.
+		return number{}
+	} else if n.whole == "" {
 		n.whole = "0"
 	}
 	if m[1] != "" && m[1] != "+" {
