@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -20,6 +21,7 @@ var version string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal kills.
+	signal.Ignore(syscall.SIGPIPE) // Dying of `dump | head` would leave a private build behind.
 	os.Exit(run(ctx, os.Args, os.Stdout, os.Stderr))
 }
 
@@ -72,6 +74,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
+	case readerHasGone(err):
+		return 1
 	case wrongUsage:
 		fmt.Fprintf(stderr, "tempcache: %s\nSee `%s --help`.\n", printable(err.Error()), usage.command)
 		return 2
@@ -83,6 +87,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 2
 	}
 	return 1
+}
+
+// readerHasGone reports whether the output went into a pipe that was closed, which needs no message.
+func readerHasGone(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(write, syscall.EPIPE)
 }
 
 func buildVersion() string {

@@ -2,6 +2,9 @@ package main
 
 import (
 	"bytes"
+	"os"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tempcache/tempcache/internal/testenv"
+	"github.com/tempcache/tempcache/internal/testworld"
 )
 
 // withServers stops the shared servers after the tests.
@@ -46,4 +50,26 @@ func TestEveryCommandsHelpHasAnExampleAndNoPassword(t *testing.T) {
 		}
 	}
 	visit(nil, commands())
+}
+
+func TestAClosedPipeEndsACommandQuietlyAndLeavesNothingBehind(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no SIGPIPE")
+	}
+	w, scratch := testworld.New(t).Items(3, 10), t.TempDir()
+	output(t, 0, "warm", "--data", w.Dir)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+
+	var stderr bytes.Buffer
+	dump := exec.CommandContext(t.Context(), "tempcache", "dump", "objects", "--data", w.Items(3, 20).Dir)
+	dump.Env, dump.Stdout, dump.Stderr = append(os.Environ(), "TMPDIR="+scratch), writer, &stderr
+	err = dump.Run()
+	if left, _ := os.ReadDir(scratch); dump.ProcessState.ExitCode() != 1 || stderr.Len() > 0 || len(left) > 0 {
+		t.Errorf("%v: %s left %v", err, &stderr, left)
+	}
 }
