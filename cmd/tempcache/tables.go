@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/service"
 )
 
 var errNoTables = errors.New("this world has no tables; --table '*' takes all those of the data folder or the database")
@@ -35,7 +36,7 @@ func listTables(c *cli.Context, s *tempcache.Snapshot) error {
 	} else if c.Bool("suggest") {
 		return suggestSettings(c, s, tables)
 	} else if c.Bool("json") {
-		return printJSON(c, map[string]any{"tables": tables})
+		return printTablesJSON(c, s, tables)
 	}
 	references, err := s.References()
 	if err != nil {
@@ -56,6 +57,18 @@ func listTables(c *cli.Context, s *tempcache.Snapshot) error {
 		notef(c, "%s, with %s.", plural(len(tables), "table"), plural(rows, "row"))
 	}
 	return nil
+}
+
+func printTablesJSON(c *cli.Context, s *tempcache.Snapshot, tables []tempcache.TableInfo) error {
+	var names []string
+	for _, t := range tables {
+		names = append(names, t.Name)
+	}
+	list, err := service.DescribeTables(s, names)
+	if err == nil {
+		_, err = fmt.Fprintf(c.App.Writer, "%s\n", list)
+	}
+	return err
 }
 
 // printTable indents all but the first line, so that the eye and grep find the names.

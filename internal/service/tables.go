@@ -91,7 +91,7 @@ type describedTable struct {
 }
 
 func (s *service) listTables(w http.ResponseWriter, r *http.Request, _ query, world *tempcache.Snapshot) error {
-	list, err := s.tableList.get(r.Context(), s.editionOf(world), func() ([]byte, error) { return describeTables(world) })
+	list, err := s.tableList.get(r.Context(), s.editionOf(world), func() ([]byte, error) { return DescribeTables(world, world.TableNames()) })
 	if list == nil {
 		return err
 	}
@@ -99,8 +99,8 @@ func (s *service) listTables(w http.ResponseWriter, r *http.Request, _ query, wo
 	return nil
 }
 
-// describeTables returns a list as well as an error if only some tables are damaged.
-func describeTables(world *tempcache.Snapshot) (_ []byte, damage error) {
+// DescribeTables returns the JSON of /v1/tables for these tables. It returns a list as well as an error if only some are damaged.
+func DescribeTables(world *tempcache.Snapshot, names []string) (_ []byte, damage error) {
 	references, err := world.References()
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func describeTables(world *tempcache.Snapshot) (_ []byte, damage error) {
 		from[r.Table] = append(from[r.Table], r)
 	}
 	tables := []describedTable{}
-	for _, name := range world.TableNames() {
+	for _, name := range names {
 		t := describedTable{References: orEmpty(from[name])}
 		if t.TableInfo, err = world.Table(name); err != nil {
 			t.TableInfo = tempcache.TableInfo{Name: name, Key: []string{}, Indexes: [][]string{}, Columns: []tempcache.Column{}}

@@ -13,7 +13,6 @@ import (
 	"github.com/tempcache/tempcache/internal/testsink"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
-	"github.com/tempcache/tempcache/loader"
 	"github.com/tempcache/tempcache/loader/csv"
 )
 

@@ -79,7 +79,7 @@ var vocabulary = func() map[string]bool {
 		modifier monster move mp msg mult multi music name next night npc num number object offset order owner param parent party password path pet
 		player point pool port pos power price qty quantity quest race radius range rank rate rarity recast recipe region req required respawn
 		result reuse reward roam sale script second sell server shield shop size skill slot solo sort sound source spawn speed spell stack start stat state
-		status step sub system tag target template text tier time timer timestamp title to total tp trait type unit update upgrade use user
+		status step sub system tag target template text tier time timer timestamp title to total tp trait type unit update upgrade user
 		uuid valid value vendor wall water weapon weather weight width world xp zone`) {
 		known[word] = true
 	}
