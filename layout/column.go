@@ -47,6 +47,20 @@ func (c *Column) span(slot, record []byte) ([]byte, error) {
 	return record[start : start+size], nil
 }
 
+// tailSize returns how many bytes of a record's tail a column claims, with the text of its tuples.
+// Readers compare that with the record's size. A record from another machine could
+// otherwise point at the same bytes again and again, and decode to terabytes.
+func (c *Column) tailSize(record []byte) uint64 {
+	data, _ := c.span(record, record) // Reading it reports the error.
+	size := uint64(len(data))
+	for i := range c.Fields {
+		for at := c.Fields[i].offset; c.Fields[i].Kind == Text && at < len(data); at += c.stride {
+			size += uint64(le.Uint32(data[at+4:]))
+		}
+	}
+	return size
+}
+
 // number returns the value of a column of numbers or bools.
 func (c *Column) number(slot []byte) value {
 	switch {

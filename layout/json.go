@@ -15,6 +15,12 @@ func (s *Schema) AppendJSON(dst, record []byte) ([]byte, error) {
 	if len(record) < s.slotSize {
 		return nil, ErrMalformed
 	}
+	var claimed uint64
+	for _, i := range s.spans {
+		if claimed += s.Columns[i].tailSize(record); claimed > uint64(len(record)) {
+			return nil, ErrMalformed
+		}
+	}
 	return appendObject(dst, s.Columns, record, record, true)
 }
 
@@ -79,6 +85,8 @@ func appendJSONSpan(dst []byte, c *Column, slot, record []byte) ([]byte, error) 
 		return appendJSONText(dst, data), nil
 	case c.Kind == Bytes:
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), nil
+	case c.tailSize(record) > uint64(len(record)):
+		return nil, ErrMalformed
 	}
 	dst = append(dst, '[')
 	for at := 0; at < len(data); at += c.stride {

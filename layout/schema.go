@@ -34,8 +34,12 @@ type Schema struct {
 	Columns []Column
 
 	slotSize int
-	numbered int // columns and list fields
+	numbered int   // columns and list fields
+	spans    []int // the columns that point into the tail
 }
+
+// maxFieldName bounds how much larger than a list its JSON is, which repeats each name for each tuple.
+const maxFieldName = 64
 
 // NewSchema lays out columns in the order given.
 func NewSchema(columns []Column) (*Schema, error) {
@@ -46,6 +50,9 @@ func NewSchema(columns []Column) (*Schema, error) {
 	}
 	for i := range s.Columns {
 		c := &s.Columns[i]
+		if !c.Kind.isNumber() {
+			s.spans = append(s.spans, i)
+		}
 		if c.Kind != List {
 			c.Fields = nil
 			continue
@@ -53,6 +60,9 @@ func NewSchema(columns []Column) (*Schema, error) {
 		c.Fields = slices.Clone(c.Fields)
 		if slices.ContainsFunc(c.Fields, func(f Column) bool { return f.Kind > Text }) {
 			return nil, fmt.Errorf("list %q: its fields must be numbers or text", c.Name)
+		}
+		if slices.ContainsFunc(c.Fields, func(f Column) bool { return len(f.Name) > maxFieldName }) {
+			return nil, fmt.Errorf("list %q: the limit for the name of a field is %d bytes", c.Name, maxFieldName)
 		}
 		if c.stride, err = s.place(c.Fields, 0); err != nil {
 			return nil, fmt.Errorf("list %q: %w", c.Name, err)

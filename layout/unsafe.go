@@ -117,6 +117,9 @@ func (s *step) fillDefault(field address) (allocated int) {
 }
 
 func (s *step) fillList(field address, tuples, record []byte) (int, error) {
+	if s.column.tailSize(record) > uint64(len(record)) {
+		return 0, ErrMalformed
+	}
 	count, size := len(tuples)/s.column.stride, int(s.size)
 	elements, allocated := newElements(s.target, s.flat, s.size, count), count*size
 	for i := range count {
