@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tempcache/tempcache/blob"
@@ -82,6 +83,7 @@ type Draft struct {
 	guarded bool             // the base is worth protecting
 	stamps  *stamps
 	tables  []settings.Table
+	reading atomic.Int32    // how many tables are being read
 	counter loader.Database // while it waits for a table to stop growing
 
 	mu     sync.Mutex // guards the rest, Parts and Dropped while parts are built side by side

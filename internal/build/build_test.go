@@ -69,9 +69,9 @@ func wantBuild(t *testing.T, r Request, want ...string) *Draft {
 
 func TestOnlyWhatChangedIsReadAndWritten(t *testing.T) {
 	w := testworld.New(t).Maps(3).Items(10_000, 5).Settle()
-	wantBuild(t, request(w), "maps 3 3 3 0", "objects 10000 10000 10 0")
+	wantBuild(t, request(w), "maps 3 3 3 0", "objects 10000 10000 11 0")
 	first := w.Cached("*")
-	wantBuild(t, request(w), "maps 3 0 0 3", "objects 10000 0 0 10")
+	wantBuild(t, request(w), "maps 3 0 0 3", "objects 10000 0 0 11")
 	if diff := cmp.Diff(first, w.Cached("*")); diff != "" {
 		t.Error("an unchanged world wrote something:", diff)
 	}
@@ -79,7 +79,7 @@ func TestOnlyWhatChangedIsReadAndWritten(t *testing.T) {
 	w.RemoveMap(1)
 	w.SetMap(2, testworld.Map(2, 2)).SetMap(9, testworld.Map(9, 1))
 	w.SetItems(10_000, func(id int) int { return map[bool]int{false: 5, true: 1 << 30}[id == 5432] })
-	wantBuild(t, request(w), "maps 3 2 2 1", "objects 10000 10000 1 9")
+	wantBuild(t, request(w), "maps 3 2 2 1", "objects 10000 10000 1 10")
 
 	incremental := current(t, w)
 	w.Remove("_temp")

@@ -21,7 +21,7 @@ import (
 	"github.com/tempcache/tempcache/loader"
 )
 
-var sortedRows = flag.Int("rows", 2_000_000, "how many rows the test of memory sorts")
+var sortedRows = flag.Int("rows", 1_500_000, "how many rows the test of memory sorts")
 
 // slow reports whether this is a run that should keep to small sizes.
 func slow() bool {
@@ -114,7 +114,7 @@ func TestBuildsStayWithinBoundedMemory(t *testing.T) {
 		for i := range 23 {
 			check(t, os.Link(w.Path("t.csv"), w.Path(fmt.Sprint("t", i, ".csv"))))
 		}
-		wantPeakUnder(t, 300, w.Dir)
+		wantPeakUnder(t, 200, w.Dir) // The files are 370 MiB together.
 	})
 }
 

@@ -16,6 +16,9 @@ const (
 	// runSize bounds the memory for sorting. Smaller tables never touch the disk.
 	runSize = 12 << 20
 
+	// fullSizeTables is how many tables can be built at once with that much each. More of them share it.
+	fullSizeTables = 2
+
 	// A stored item is the sizes of its key and its value, as u32, and then the two.
 	itemHeaderSize = 8
 )
@@ -23,7 +26,7 @@ const (
 // A sorter puts keys and their values in order of key, by an external merge sort.
 type sorter struct {
 	openScratch func() (blob.Scratch, error)
-	runSize     int
+	runSize     func() int
 
 	buffer []byte // the items of the next run
 	items  []item
@@ -41,7 +44,11 @@ type item struct {
 
 const itemSize = 24
 
-func newSorter(b *blob.Builder) *sorter { return &sorter{openScratch: b.Scratch, runSize: runSize} }
+func (d *Draft) newSorter() *sorter {
+	return &sorter{openScratch: d.builder.Scratch, runSize: func() int {
+		return runSize * fullSizeTables / max(fullSizeTables, int(d.reading.Load()))
+	}}
+}
 
 // size returns the memory that the items at hand take.
 func (s *sorter) size() int { return len(s.buffer) + len(s.items)*itemSize }
@@ -49,7 +56,7 @@ func (s *sorter) size() int { return len(s.buffer) + len(s.items)*itemSize }
 func (s *sorter) add(key, value []byte) (err error) {
 	s.items = append(s.items, item{at: uint32(len(s.buffer))})
 	s.buffer = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(s.buffer, uint32(len(key))), uint32(len(value)))
-	if s.buffer = append(append(s.buffer, key...), value...); s.size() < s.runSize {
+	if s.buffer = append(append(s.buffer, key...), value...); s.size() < s.runSize() {
 		return nil
 	}
 

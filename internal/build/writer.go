@@ -50,6 +50,8 @@ func newTableWriter(ctx context.Context, d *Draft, source settings.Table) *table
 
 // read reads the table from its source, and stores it.
 func (w *tableWriter) read() error {
+	w.draft.reading.Add(1)
+	defer w.draft.reading.Add(-1)
 	w.unended = lacksLineBreak(w.source)
 	err := w.readWithBestKey()
 	if errors.Is(err, blob.ErrCorrupt) { // resort has met a damaged page that was taken as it was.
@@ -126,9 +128,9 @@ func (w *tableWriter) Start(h loader.Header) error {
 	if err := w.start(h); err != nil {
 		return err
 	}
-	w.sorter, w.straight, w.inOrder, w.previous, w.repeats = newSorter(w.draft.builder), false, true, nil, repeats{}
+	w.sorter, w.straight, w.inOrder, w.previous, w.repeats = w.draft.newSorter(), false, true, nil, repeats{}
 	w.pages.start(w, catalog.Rows, nil)
-	if err := w.indexer.start(&w.Shape, w.source.Indexes, h.Indexes, newSorter(w.draft.builder)); err != nil {
+	if err := w.indexer.start(&w.Shape, w.source.Indexes, h.Indexes, w.draft.newSorter()); err != nil {
 		return loader.Problems{fmt.Errorf("%s: %w", w.source.Origin, err)}
 	}
 	return nil

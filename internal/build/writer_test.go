@@ -164,7 +164,7 @@ func TestKeysAndRecordsStopAtTheirLimits(t *testing.T) {
 }
 
 func TestSorterMergesRunsFromDisk(t *testing.T) {
-	s := &sorter{runSize: 1000, openScratch: func() (blob.Scratch, error) { return os.CreateTemp(t.TempDir(), "") }}
+	s := &sorter{runSize: func() int { return 1000 }, openScratch: func() (blob.Scratch, error) { return os.CreateTemp(t.TempDir(), "") }}
 	defer s.close()
 	var want, got []string
 	for _, i := range rand.Perm(6000) {
