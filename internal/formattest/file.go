@@ -1,6 +1,6 @@
-// Package formattest keeps docs/blob-format.md true. It is a reader that uses
-// only what that page says and none of tempcache's packages, and its tests
-// compare what it reads with what tempcache wrote.
+// Package formattest keeps docs/blob-format.md and docs/map-format.md true. It is
+// a reader that uses only what those pages say and none of tempcache's packages,
+// and its tests compare what it reads with what tempcache wrote.
 package formattest
 
 import (
@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
+	"os"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -43,8 +45,9 @@ func (s *stream) signed(size int) int64 {
 
 func (s *stream) u32() int       { return int(s.unsigned(4)) }
 func (s *stream) i32() int       { return int(s.signed(4)) }
-func (s *stream) note() []byte   { return s.bytes(s.u32()) }
-func (s *stream) string() string { return string(s.note()) }
+func (s *stream) f64() float64   { return math.Float64frombits(s.unsigned(8)) }
+func (s *stream) sized() []byte  { return s.bytes(s.u32()) }
+func (s *stream) string() string { return string(s.sized()) }
 
 // end checks that the values and the bytes ran out together.
 func (s *stream) end() error {
@@ -57,20 +60,24 @@ func (s *stream) end() error {
 // A file is an opened envelope.
 type file struct {
 	hash       uint64
-	all        []byte
+	size       int
 	head, body *stream
 }
 
-// openEnvelope checks the hash too, which the page says that a reader may skip.
-func openEnvelope(data []byte, letter byte) (*file, error) {
+// openEnvelope checks the hash too, which blob-format.md says that a reader may skip.
+func openEnvelope(path string, letter byte) (*file, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
 	s := &stream{rest: data}
 	magic, crc, hash := string(s.bytes(4)), uint32(s.u32()), s.unsigned(8)
 	version, itsLetter, zero := s.unsigned(2), byte(s.unsigned(1)), s.unsigned(1)
-	head := s.note()
+	head := s.sized()
 	switch {
 	case s.short || magic != "TEMP" || zero != 0:
 		return nil, errors.New("not an envelope")
-	case version != 1:
+	case version != 2:
 		return nil, fmt.Errorf("format version %d", version)
 	case itsLetter != letter:
 		return nil, fmt.Errorf("letter %q, not %q", itsLetter, letter)
@@ -79,5 +86,5 @@ func openEnvelope(data []byte, letter byte) (*file, error) {
 	case hash != xxhash.Sum64(data[16:]):
 		return nil, errors.New("wrong hash")
 	}
-	return &file{hash, data, &stream{rest: head}, s}, nil
+	return &file{hash, len(data), &stream{rest: head}, s}, nil
 }

@@ -2,6 +2,7 @@ package formattest
 
 import (
 	"errors"
+	"hash/crc32"
 	"slices"
 )
 
@@ -18,8 +19,10 @@ const (
 func readMap(f *file) (object, error) {
 	s := f.head
 	id, version, width, height, weather, music := s.i32(), s.i32(), s.i32(), s.i32(), s.i32(), s.i32()
-	exitCount, spawnCount, propertyCount, layerCount := s.i32(), s.i32(), s.i32(), s.i32()
-	m := object{"id": id, "version": version, "width": width, "height": height, "weather": weather, "music": music, "name": s.string()}
+	m := object{"id": id, "version": version, "width": width, "height": height, "weather": weather, "music": music}
+	readGrid(s, m)
+	exitCount, spawnCount := s.i32(), s.i32()
+	m["key"], m["name"] = s.string(), s.string()
 	tiles := s.bytes(width * height)
 
 	at := func(tile int) object { return object{"x": tile%width + 1, "y": tile/width + 1} }
@@ -54,14 +57,26 @@ func readMap(f *file) (object, error) {
 
 	m["exits"] = placed(exitCount, exitBit, "map", "to_x", "to_y")
 	m["spawns"] = placed(spawnCount, spawnBit, "npc")
+	var damage error
+	section := func() *stream {
+		data := f.body.bytes(s.u32())
+		if uint32(s.u32()) != crc32.Checksum(data, castagnoli) {
+			damage = errors.New("a section has the wrong CRC")
+		}
+		return &stream{rest: data}
+	}
+	propertyCount, layerCount := s.i32(), s.i32()
 	named("properties", propertyCount, func() any { return s.string() })
 	named("layers", layerCount, func() any {
-		size := s.u32()
+		s := section()
+		size := len(s.rest) / len(tiles)
 		if size == 1 {
 			return grid(func(int) int64 { return int64(s.unsigned(1)) })
 		}
 		return grid(func(int) int64 { return s.signed(size) })
 	})
+	objects, err := readObjects(section())
+	m["objects"] = objects
 
 	mailboxes := []object{}
 	for tile, bits := range tiles {
@@ -74,5 +89,28 @@ func readMap(f *file) (object, error) {
 	}
 	m["mailboxes"] = mailboxes
 	m["blocked"] = grid(func(tile int) int64 { return int64(tiles[tile] & blockedBits) })
-	return m, errors.Join(s.end(), f.body.end())
+	return m, errors.Join(damage, err, s.end(), f.body.end())
+}
+
+// readGrid leaves out what the JSON leaves out.
+func readGrid(s *stream, m object) {
+	flags, orientation, width, height := s.i32(), s.i32(), s.i32(), s.i32()
+	grid := object{"orientation": []string{"orthogonal", "isometric", "staggered", "hexagonal"}[orientation], "tile_width": width, "tile_height": height}
+	for _, key := range []string{"hex_side", "left", "top"} {
+		if v := s.i32(); v != 0 {
+			grid[key] = v
+		}
+	}
+	if flags&1 != 0 {
+		m["strict_diagonals"] = true
+	}
+	if flags&2 != 0 {
+		grid["stagger_columns"] = true
+	}
+	if flags&4 != 0 {
+		grid["stagger_even"] = true
+	}
+	if orientation != 0 || width != 0 || height != 0 || len(grid) > 3 {
+		m["grid"] = grid
+	}
 }

@@ -1,117 +1,97 @@
 package formattest
 
 import (
-	"encoding/json"
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
 	"slices"
+	"strings"
 )
 
-type column struct {
-	Name   string   `json:"name"`
-	Type   string   `json:"type"`
-	Fields []column `json:"fields,omitempty"`
-}
-
 type page struct {
-	columns []column
-	ids     []int
-	records []object
+	keys, records [][]byte // an index has no records
 }
 
 func readPage(f *file) (*page, error) {
-	p := new(page)
-	count, slotSize := f.head.u32(), f.head.u32()
-	for range count {
-		p.ids = append(p.ids, f.head.u32())
-	}
-	if err := json.Unmarshal(f.head.rest, &p.columns); err != nil {
-		return nil, err
-	}
-	for _, id := range p.ids {
-		crc := uint32(f.body.u32())
-		tail := span(f.body, f.all)
-		record := slices.Concat(f.body.bytes(slotSize), tail)
-		if crc != crc32.Update(uint32(id), castagnoli, record) {
-			return nil, fmt.Errorf("record %d: wrong CRC", id)
+	p, s, seed := new(page), f.head, crc32.Checksum(f.head.rest, castagnoli)
+	count, prefixSize, width := s.u32(), s.u32(), uint32(s.u32())
+	prefix := s.bytes(prefixSize)
+	cut := func(from *stream) (items [][]byte) {
+		ends, start := &stream{rest: s.bytes(4 * count)}, 0
+		for range count {
+			end := ends.u32()
+			items, start = append(items, from.bytes(end-start)), end
 		}
-		values, err := readRecord(p.columns, record, slotSize)
-		if err != nil {
-			return nil, fmt.Errorf("record %d: %w", id, err)
-		}
-		p.records = append(p.records, values)
+		return items
 	}
-	return p, nil
+
+	var rests [][]byte
+	if width == 0xFFFFFFFF {
+		rests = cut(s)
+	} else {
+		first := binary.BigEndian.Uint64(append(make([]byte, 8-width), s.bytes(int(width))...))
+		for i := range count {
+			rests = append(rests, binary.BigEndian.AppendUint64(nil, first+uint64(i))[8-width:])
+		}
+	}
+	for _, rest := range rests {
+		p.keys = append(p.keys, slices.Concat(prefix, rest))
+	}
+	if len(s.rest) > 0 {
+		for i, stored := range cut(f.body) {
+			if binary.LittleEndian.Uint32(stored) != crc32.Update(seed+uint32(i), castagnoli, stored[4:]) {
+				return nil, fmt.Errorf("record %d: wrong CRC", i)
+			}
+			p.records = append(p.records, stored[4:])
+		}
+	}
+	return p, errors.Join(s.end(), f.body.end())
 }
 
-func readRecord(columns []column, record []byte, slotSize int) (object, error) {
-	slot := &stream{rest: record[:slotSize]}
-	nulls := slot.bytes((len(columns) + 7) / 8)
-	values, err := readValues(slot, columns, record)
-	if err != nil {
-		return nil, err
-	}
-	for i, c := range columns {
-		if nulls[i/8]&(1<<(i%8)) != 0 {
-			values[c.Name] = nil
-		}
-	}
-	return values, slot.end()
-}
+var escapes = strings.NewReplacer("\x00", "\x01\x01", "\x01", "\x01\x02")
 
-var (
-	signedSizes   = map[string]int{"int8": 1, "int16": 2, "int32": 4, "int64": 8}
-	unsignedSizes = map[string]int{"uint8": 1, "uint16": 2, "uint32": 4, "uint64": 8}
-)
-
-// readValues reads those of a slot or of a tuple.
-func readValues(s *stream, columns []column, record []byte) (values object, err error) {
-	values = object{}
-	for _, c := range columns {
-		switch {
-		case signedSizes[c.Type] > 0:
-			values[c.Name] = s.signed(signedSizes[c.Type])
-		case unsignedSizes[c.Type] > 0:
-			values[c.Name] = s.unsigned(unsignedSizes[c.Type])
-		case c.Type == "float32":
-			values[c.Name] = math.Float32frombits(uint32(s.unsigned(4)))
-		case c.Type == "float64":
-			values[c.Name] = math.Float64frombits(s.unsigned(8))
-		case c.Type == "text":
-			values[c.Name] = string(span(s, record))
-		case c.Type == "bytes":
-			values[c.Name] = span(s, record)
-		case c.Type == "list":
-			values[c.Name], err = readTuples(&stream{rest: span(s, record)}, c.Fields, record)
-		default:
-			err = errors.New("unknown type " + c.Type)
+// keyOf encodes values as readRecord gives them.
+func keyOf(values ...any) (key []byte) {
+	// integer drops the leading bytes that are all fill.
+	integer := func(bits uint64, fill byte, sign int) []byte {
+		low := binary.BigEndian.AppendUint64(nil, bits)
+		for len(low) > 1 && low[0] == fill {
+			low = low[1:]
 		}
-		if err != nil {
-			return nil, err
-		}
+		return append([]byte{byte(0x10 + sign*len(low))}, low...)
 	}
-	return values, nil
-}
-
-func readTuples(s *stream, fields []column, record []byte) ([]object, error) {
-	tuples := []object{}
-	for len(s.rest) > 0 {
-		tuple, err := readValues(s, fields, record)
-		if err != nil {
-			return nil, err
+	var parts [][]byte
+	for _, value := range values {
+		switch v := value.(type) {
+		case nil:
+			key = []byte{0}
+		case bool:
+			if key = keyOf(uint64(0)); v {
+				key = keyOf(uint64(1))
+			}
+		case uint64:
+			key = integer(v, 0, 1)
+		case int64:
+			if key = keyOf(uint64(v)); v < 0 {
+				key = integer(uint64(v), 0xff, -1)
+			}
+		case float32:
+			key = keyOf(float64(v))
+		case float64:
+			bits := math.Float64bits(v) | 1<<63
+			if v < 0 {
+				bits = ^math.Float64bits(v)
+			}
+			key = binary.BigEndian.AppendUint64([]byte{0x20}, bits)
+		case []byte:
+			key = keyOf(string(v))
+		case string:
+			key = []byte("\x30" + escapes.Replace(v) + "\x00")
 		}
-		tuples = append(tuples, tuple)
+		parts = append(parts, key)
 	}
-	return tuples, s.end()
-}
-
-// span reads an offset and a size, and returns that part of within.
-func span(s *stream, within []byte) []byte {
-	part := &stream{rest: within}
-	part.bytes(s.u32())
-	data := part.bytes(s.u32())
-	s.short = s.short || part.short
-	return data
+	return bytes.Join(parts, nil)
 }
