@@ -37,7 +37,7 @@ func (d *Dir) Map(ref Ref) (*Blob, error) {
 			b.head, err = b.checkHead()
 		}
 		if b.mapped && err != nil {
-			m.unmap() // At once, since Windows cannot repair a mapped file.
+			m.unmap()
 		} else if b.mapped {
 			blobs.Store(m, weak.Make(b))
 			runtime.AddCleanup(b, forget, m)

@@ -9,9 +9,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
 )
 
 // A Builder makes the next generation. Only one exists for a directory at a
@@ -20,7 +18,6 @@ type Builder struct {
 	dir     *Dir
 	lock    *buildLock
 	history History
-	files   atomic.Int64 // how many it has started
 	spared  []Ref
 	doubted bool
 
@@ -153,7 +150,7 @@ func (b *Builder) Put(f File) (written bool, err error) {
 			return false, err
 		}
 		if exists && runtime.GOOS == "windows" {
-			_ = b.dir.fs.Remove(b.dir.join(name)) // It will not rename over a read-only file. If this matters, Rename says so.
+			_ = b.dir.fs.Remove(b.dir.join(name)) // It will not rename over a file that is in use. If this matters, Rename says so.
 		}
 		if err := b.dir.fs.Rename(b.dir.join(unfinished), b.dir.join(name)); err != nil {
 			return false, err
@@ -172,22 +169,22 @@ func (b *Builder) holds(f File) bool {
 	return err == nil && bytes.Equal(onDisk.data, f.data)
 }
 
-func (b *Builder) unfinishedName() string {
+func (b *Builder) newName() string {
 	b.mu.Lock()
 	b.untidy = true
 	b.mu.Unlock()
-	return strconv.FormatInt(b.files.Add(1), 10) + unfinishedSuffix
+	return unfinishedName()
 }
 
 // start writes a file under a temporary name, which it returns.
 func (b *Builder) start(data []byte, mode fs.FileMode) (string, error) {
-	name := b.unfinishedName()
+	name := b.newName()
 	return name, b.dir.fs.WriteFile(b.dir.join(name), data, mode)
 }
 
 // Scratch opens an empty file, which is removed when the builder is closed.
 func (b *Builder) Scratch() (Scratch, error) {
-	return b.dir.fs.CreateScratch(b.dir.join(b.unfinishedName()))
+	return b.dir.fs.CreateScratch(b.dir.join(b.newName()))
 }
 
 // Spare keeps Close from collecting some blobs, so that a pull can go on where it stopped.

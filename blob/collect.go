@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // Collected counts the maps and pages that a collection met.
@@ -27,7 +29,12 @@ func (d *Dir) Clean(ctx context.Context) (Collected, error) {
 	}
 	b := &Builder{dir: d, lock: lock}
 	collected, err := b.clean()
-	_ = d.removeLocked(lock.Path(), lock.release) // On Windows it fails if a build is waiting for it.
+	// Nobody may get the lock and then lose its file. On Windows that cannot be removed while anybody has it open.
+	if runtime.GOOS == "windows" {
+		_, _ = lock.release(), d.fs.Remove(lock.Path())
+	} else {
+		_, _ = d.fs.Remove(lock.Path()), lock.release()
+	}
 	return collected, err
 }
 
@@ -56,10 +63,9 @@ func (b *Builder) clean() (Collected, error) {
 }
 
 func (d *Dir) isHeld(manifest Ref) bool {
-	lock := readLock(d.join(manifest.Name()))
-	free, _ := lock.TryLock()
-	_ = lock.Unlock()
-	return !free
+	lock, err := openLocked(d.join(manifest.Name()), lockAlone)
+	closeLocked(lock)
+	return err != nil
 }
 
 // collect removes what is neither held, in h nor spared. While any blob is
@@ -99,9 +105,9 @@ func (d *Dir) collect(h History, spared ...Ref) (Collected, error) {
 	for ref := range l.blobs {
 		count := &c.Kept
 		if known && !needed[ref] && !spare[ref] && !ref.isManifest() {
-			// Windows refuses while the file is open. A later collection gets it.
 			if err := d.fs.Remove(d.join(ref.Name())); err != nil {
 				errs = append(errs, err)
+				known = !sharing.InUse(err) // Rather than wait for each of many files, leave them to a later collection.
 			} else {
 				count = &c.Removed
 			}
@@ -140,21 +146,15 @@ func (d *Dir) reachable(manifests []Ref) (refs map[Ref]bool, known bool) {
 	return refs, known
 }
 
+// removeUnlessHeld has the lock while it removes the file, so that nobody can get the one and then lose the other.
 func (d *Dir) removeUnlessHeld(manifest string) (removed bool, err error) {
-	lock := readLock(manifest)
-	if free, err := lock.TryLock(); !free {
+	lock, err := openLocked(manifest, lockAlone)
+	if errors.Is(err, errHeld) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
-	err = d.removeLocked(manifest, lock.Unlock)
+	defer closeLocked(lock)
+	err = d.fs.Remove(manifest)
 	return err == nil, err
-}
-
-// removeLocked removes a file that we have locked, in such a way that nobody
-// can get the lock and then lose the file.
-func (d *Dir) removeLocked(path string, unlock func() error) error {
-	if runtime.GOOS == "windows" {
-		// An open file cannot be removed, whether we or the next holder opened it.
-		return errors.Join(unlock(), d.fs.Remove(path))
-	}
-	return errors.Join(d.fs.Remove(path), unlock())
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // The files of a directory that are not blobs.
@@ -22,9 +24,12 @@ const (
 	lockName   = "build.lock"
 	holderName = "build.holder"
 
-	// A file is called NUMBER.unfinished until it is whole.
+	// A file is called NUMBER.unfinished until it is whole, and on Windows while it is being removed.
 	unfinishedSuffix = ".unfinished"
 )
+
+// unfinishedName is random, because Windows may not let go of a name that was used before.
+func unfinishedName() string { return strconv.FormatUint(rand.Uint64(), 10) + unfinishedSuffix }
 
 // MarksCache reports whether a file of this name shows that builds or pulls have used its directory.
 func MarksCache(name string) bool { return name == lockName }
@@ -79,8 +84,7 @@ func (d *Dir) withFile(ref Ref, use func(f *os.File, size int) (keep bool, err e
 
 // open also returns the directory that it looked in last.
 func (d *Dir) open(ref Ref) (*os.File, *Dir, error) {
-	// O_NONBLOCK means nothing to a regular file, but spares os.OpenFile four system calls.
-	f, err := os.OpenFile(d.join(ref.Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := sharing.Open(d.join(ref.Name()))
 	if d.under != nil && errors.Is(err, fs.ErrNotExist) {
 		return d.under.dir.open(ref)
 	}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // FS is every file operation of a build, so that tests can fail each in turn.
@@ -39,16 +39,16 @@ var OS FS = osFS{}
 
 type osFS struct{}
 
-func (osFS) ReadFile(path string) ([]byte, error) { return robustio.ReadFile(path) }
-func (osFS) Rename(from, to string) error         { return robustio.Rename(from, to) }
-func (osFS) Remove(path string) error             { return os.Remove(path) }
+func (osFS) ReadFile(path string) ([]byte, error) { return sharing.ReadFile(path) }
+func (osFS) Rename(from, to string) error         { return sharing.Rename(from, to) }
+func (osFS) Remove(path string) error             { return remove(path) }
 
 func (osFS) CreateScratch(path string) (Scratch, error) {
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 func (osFS) ReadDir(dir string) ([]string, error) {
-	f, err := os.Open(dir)
+	f, err := sharing.Open(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (o osFS) MkdirAll(dir string) error {
 
 // withOpen opens a file or directory for one call.
 func withOpen(path string, use func(*os.File) error) error {
-	f, err := os.Open(path)
+	f, err := sharing.Open(path)
 	if err != nil {
 		return err
 	}

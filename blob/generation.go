@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/gofrs/flock"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // A Generation is a manifest that is held: none of its blobs will be collected
@@ -25,7 +25,7 @@ type Generation struct {
 	Provisional bool
 
 	dir  *Dir
-	lock *flock.Flock
+	lock *os.File // the manifest
 }
 
 // Dir returns the directory that g is in.
@@ -53,9 +53,9 @@ func (d *Dir) HoldCurrent() (*Generation, error) {
 
 // Hold returns one of the history's generations. It writes nothing.
 func (d *Dir) Hold(v Version) (*Generation, error) {
-	lock := readLock(d.join(v.Manifest.Name()))
-	err := lock.RLock()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !stillThere(lock) {
+	path := d.join(v.Manifest.Name())
+	lock, err := openLocked(path, lockShared)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !stillThere(lock, path) {
 		err = d.Damaged(v.Manifest, errMissing)
 	}
 	g := &Generation{Ref: v.Manifest, Number: v.Number, dir: d, lock: lock}
@@ -63,23 +63,44 @@ func (d *Dir) Hold(v Version) (*Generation, error) {
 		g.Manifest, err = d.ReadList(v.Manifest)
 	}
 	if err != nil {
-		return nil, errors.Join(err, lock.Unlock())
+		g.Release()
+		return nil, err
 	}
 	return g, nil
 }
 
-// readLock returns a lock on a file that it will not create.
-func readLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+// errHeld is why lockAlone fails, which never waits.
+var errHeld = errors.New("it is held")
+
+// openLocked opens a manifest with lockShared or lockAlone. Package flock will
+// not do here: on Windows, a file that it has open cannot be replaced by a repair.
+func openLocked(path string, lock func(*os.File) error) (*os.File, error) {
+	f, err := sharing.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := lock(f); err != nil {
+		_ = f.Close() // It was not even read.
+		return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
+	}
+	return f, nil
+}
+
+// closeLocked undoes openLocked. Closing alone would unlock too, but not always at once.
+func closeLocked(f *os.File) {
+	if f != nil {
+		_ = unlock(f)
+		_ = f.Close()
+	}
+}
 
 // stillThere reports whether a locked file is the one at its path. It is not
 // if the last holder removed it between our open and our lock.
-func stillThere(lock *flock.Flock) bool {
+func stillThere(lock interface{ Stat() (fs.FileInfo, error) }, path string) bool {
 	locked, lockedErr := lock.Stat()
-	current, currentErr := os.Stat(lock.Path())
+	current, currentErr := os.Stat(path)
 	return lockedErr == nil && currentErr == nil && os.SameFile(locked, current)
 }
 
 // Release lets go of g. Once it has left the history too, the next build collects it.
-func (g *Generation) Release() {
-	_ = g.lock.Unlock() // Closing the descriptor unlocks in any case.
-}
+func (g *Generation) Release() { closeLocked(g.lock) }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 const (
@@ -33,7 +35,7 @@ type buildLock struct {
 // lock calls waiting, if it is not nil, before it waits for another build.
 func (d *Dir) lock(ctx context.Context, waiting func(holder string)) (*buildLock, error) {
 	l := &buildLock{holder: d.join(holderName), stop: make(chan struct{})}
-	for l.Flock == nil || !stillThere(l.Flock) { // Clean removes the file.
+	for l.Flock == nil || !stillThere(l, l.Path()) { // Clean removes the file.
 		if l.Flock != nil {
 			_ = l.Unlock()
 		}
@@ -63,7 +65,7 @@ func (d *Dir) lock(ctx context.Context, waiting func(holder string)) (*buildLock
 // sign names this process as the holder. A build works without that, so it may fail.
 func (l *buildLock) sign() {
 	host, _ := os.Hostname()
-	_ = os.Remove(l.holder)
+	_ = remove(l.holder)
 	_ = createLikeFolder(l.holder, fmt.Appendf(nil, "process %d (%s) on %s", os.Getpid(), filepath.Base(os.Args[0]), host), writable)
 }
 
@@ -71,7 +73,12 @@ func (l *buildLock) sign() {
 func (l *buildLock) wait(ctx context.Context, waiting func(holder string)) error {
 	var lastBeat time.Time
 	for silence := time.Duration(0); ; silence += lockPoll {
-		if locked, err := l.TryLock(); locked || err != nil {
+		locked := false
+		err := sharing.Retry(func() (err error) {
+			locked, err = l.TryLock()
+			return err
+		})
+		if locked || err != nil {
 			return err
 		}
 		if waiting != nil {
@@ -92,13 +99,13 @@ func (l *buildLock) wait(ctx context.Context, waiting func(holder string)) error
 }
 
 func (l *buildLock) holderName() string {
-	name, _ := os.ReadFile(l.holder)
+	name, _ := sharing.ReadFile(l.holder)
 	return cmp.Or(string(name), "a process that has "+l.Path()+" open")
 }
 
 func (l *buildLock) release() error {
 	close(l.stop)
 	l.beating.Wait()
-	_ = os.Remove(l.holder)
+	_ = remove(l.holder)
 	return l.Unlock()
 }

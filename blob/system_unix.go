@@ -3,6 +3,7 @@
 package blob
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,22 @@ import (
 
 func dropMemory(mapping []byte) {
 	_ = unix.Madvise(mapping, unix.MADV_DONTNEED) // At worst the memory stays until it is unmapped.
+}
+
+func remove(path string) error { return os.Remove(path) }
+
+func lockShared(f *os.File) error { return setLock(f, unix.LOCK_SH) }
+func lockAlone(f *os.File) error  { return setLock(f, unix.LOCK_EX|unix.LOCK_NB) }
+func unlock(f *os.File) error     { return setLock(f, unix.LOCK_UN) }
+
+func setLock(f *os.File, how int) error {
+	for {
+		if err := unix.Flock(int(f.Fd()), how); errors.Is(err, unix.EWOULDBLOCK) {
+			return errHeld
+		} else if !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
 }
 
 // descriptorLimit returns `ulimit -n`.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tempcache/tempcache/blob"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // A Folder is a [Destination] at a path, which the first push creates.
@@ -30,10 +31,10 @@ func (f Folder) join(name string) string { return filepath.Join(string(f), name)
 // Open implements [Store].
 func (f Folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 	if name != Pointer {
-		return os.Open(f.join(name))
+		return sharing.Open(f.join(name))
 	}
-	// Windows cannot replace a file that is open, or open one that is being replaced.
-	data, err := blob.OS.ReadFile(f.join(name))
+	// Windows cannot replace a file while it is open.
+	data, err := sharing.ReadFile(f.join(name))
 	return io.NopCloser(strings.NewReader(string(data))), err
 }
 
@@ -52,7 +53,7 @@ func (f Folder) Write(_ context.Context, name string, data []byte) error {
 		err = syncFolder()
 	}
 	if err == nil {
-		err = blob.OS.Rename(partial, f.join(name))
+		err = sharing.Rename(partial, f.join(name))
 	}
 	if err != nil {
 		_ = os.Remove(partial) // If it stays, List sweeps it up later.
@@ -102,7 +103,7 @@ func (f Folder) List(_ context.Context, prefix string) (files []File, err error)
 
 // Remove implements [Destination].
 func (f Folder) Remove(_ context.Context, name string) error {
-	if err := os.Remove(f.join(name)); !errors.Is(err, fs.ErrNotExist) {
+	if err := sharing.Remove(f.join(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

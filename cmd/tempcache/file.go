@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // replaceFile gives a file these contents in one step, or leaves it as it was.
@@ -32,7 +34,7 @@ func replaceFile(path string, contents []byte) error {
 		err = os.Chmod(draft, old.Mode())
 	}
 	if err == nil {
-		err = os.Rename(draft, path)
+		err = sharing.Rename(draft, path)
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok { // The draft's name would mean nothing.
 		return fmt.Errorf("cannot write %s: %w", path, cause.Err)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // Find returns the path of the entry of dir with this name in any letter
@@ -46,7 +48,7 @@ func Join(dir, path string) string {
 
 // Names lists dir in no order. A missing folder is an empty one.
 func Names(dir string) ([]string, error) {
-	f, err := os.Open(dir)
+	f, err := sharing.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

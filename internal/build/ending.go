@@ -3,12 +3,12 @@ package build
 import (
 	"bytes"
 	"io"
-	"os"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/tempcache/tempcache/internal/catalog"
 	"github.com/tempcache/tempcache/internal/settings"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // An ending is how a table's source ends. Builds remember it, because a file that
@@ -31,7 +31,7 @@ func lacksLineBreak(t settings.Table) bool {
 	if !t.LineBased || len(t.Paths) != 1 {
 		return false
 	}
-	f, err := os.Open(t.Paths[0])
+	f, err := sharing.Open(t.Paths[0])
 	if err != nil {
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tempcache/tempcache/internal/anycase"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // resolve returns where a path in a setting leads from dir. Since Server.ini may
@@ -38,7 +39,7 @@ func isClutter(name string) bool {
 
 // readDir lists dir in no order. A missing folder is an empty one.
 func readDir(dir string) ([]entry, error) {
-	f, err := os.Open(dir)
+	f, err := sharing.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -3,13 +3,14 @@ package stamp
 import (
 	"encoding/binary"
 	"io/fs"
-	"os"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 func statFile(path string) (fileState, error) {
-	f, err := os.Open(path)
+	f, err := sharing.OpenAttributes(path)
 	if err != nil {
 		return fileState{}, err
 	}

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"gopkg.in/ini.v1"
+
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 // An Encoding is the canonical name of an encoding, or "" for UTF-8 by default.
@@ -65,7 +67,7 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	case info.Size() > limit:
 		return nil, fmt.Errorf("%s is %d bytes; the limit is %s", path, info.Size(), humanize.IBytes(uint64(limit)))
 	}
-	return os.ReadFile(path)
+	return sharing.ReadFile(path)
 }
 
 // ParseINI reads INI text as Windows does: a value runs to the end of its line,

@@ -20,6 +20,7 @@ import (
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/build"
 	"github.com/tempcache/tempcache/internal/settings"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 const (
@@ -147,7 +148,7 @@ func (w *Watcher) reload(changed []string, reload func(parts []string, final boo
 	for _, part := range changed {
 		if w.failed[part] = true; err == nil {
 			delete(w.failed, part)
-		} else if errors.Is(err, build.ErrStillWriting) || errors.Is(err, blob.ErrStuck) { // No event may come when that is over.
+		} else if errors.Is(err, build.ErrStillWriting) || errors.Is(err, blob.ErrStuck) || sharing.InUse(err) { // No event may come when that is over.
 			w.seen[part]++
 			w.wake()
 		}
@@ -166,7 +167,9 @@ func (w *Watcher) look(ctx context.Context) (map[string]uint64, error) {
 	s := survey(ctx, w.given, w.seen)
 	w.anchors = map[string]fs.FileInfo{}
 	for _, path := range slices.Concat(s.folders, s.files) {
-		w.anchors[path], _ = os.Stat(path)
+		info, _ := os.Stat(path)
+		os.SameFile(info, info) // Windows finds out which file it is only now, and later it may be another.
+		w.anchors[path] = info
 	}
 	var errs []error
 	for _, folder := range s.folders {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tempcache/tempcache/internal/sharing"
 	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
@@ -54,7 +55,7 @@ func newInput(ctx context.Context, encoding text.Encoding) *input {
 func (in *input) open(path string) (err error) {
 	in.path = path
 	if !isYAML(path) {
-		if in.file, err = os.Open(path); err != nil {
+		if in.file, err = sharing.Open(path); err != nil {
 			return loader.Unavailable("%w", err)
 		}
 	} else if path != in.yamlPath {

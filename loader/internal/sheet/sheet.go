@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tempcache/tempcache/internal/sharing"
 	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
 	"github.com/tempcache/tempcache/loader"
@@ -109,7 +110,7 @@ func Open(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, loader.Problems{fmt.Errorf("%s is not a file", path)}
 	}
-	return os.Open(path)
+	return sharing.Open(path)
 }
 
 // A Table is sheets that have the same columns. Its zero value has none yet.
