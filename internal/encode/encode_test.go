@@ -300,3 +300,12 @@ func FuzzCell(f *testing.F) {
 		}
 	})
 }
+
+func TestAMarkBeforeAnExponentStartsAFraction(t *testing.T) {
+	h := loader.Header{Columns: []layout.Column{{Name: "c", Kind: layout.Float64}}, Cells: true, Localized: true}
+	for _, cell := range []string{"1.225E+01", "1,225E+01"} {
+		if got := one(loader.Request{}, h, loader.Text(cell)); got != `{"c":12.25}` {
+			t.Errorf("%s: got %s", cell, got)
+		}
+	}
+}

@@ -165,7 +165,7 @@ type number struct {
 
 func matchNumber(pattern *regexp.Regexp, s string) number {
 	m := pattern.FindStringSubmatch(s)
-	if m == nil || m[2]+m[3] == "" {
+	if m == nil || m[2]+m[3] == "" || m[4] != "" && !isDigits(m[2]) { // Nobody groups digits before an exponent.
 		return number{}
 	}
 	n := number{strings.Join(strings.FieldsFunc(m[2], isNotDigit), ""), strings.TrimRight(m[3], "0"), m[4], !isDigits(m[2])}
