@@ -260,3 +260,60 @@ func TestANamedSQLTableIsKeyedByIDIfThatIsUnique(t *testing.T) {
 		t.Errorf("a repeated key takes %d lines: %v", lines, err)
 	}
 }
+
+func TestPostgresAndSQLiteLoadAwkwardTablesWhole(t *testing.T) {
+	t.Parallel()
+	script := `
+CREATE TABLE negative (entry INT PRIMARY KEY, v INT);
+INSERT INTO negative VALUES (5, 1), (-2147483648, 2);
+CREATE TABLE whole (n NUMERIC(10,0) PRIMARY KEY, v INT);
+INSERT INTO whole VALUES (10, 1), (-3, 2);
+CREATE TABLE floats (x DOUBLE PRECISION PRIMARY KEY, v INT);
+INSERT INTO floats VALUES ('-0', 1), (-1e300, 2);
+CREATE TABLE events (at TIMESTAMP PRIMARY KEY, v INT);
+INSERT INTO events VALUES ('2024-02-29 12:00:00', 1);
+CREATE TABLE "Chat Commands" ("Name" TEXT PRIMARY KEY, v INT);
+INSERT INTO "Chat Commands" VALUES ('ban', 1), ('Ban', 2), ('', 3);
+CREATE TABLE flags (id INT, hard BOOLEAN, v INT, PRIMARY KEY (hard, id));
+INSERT INTO flags VALUES (1, true, 1), (1, false, 2);
+CREATE TABLE twins (id INT, b TEXT);
+INSERT INTO twins VALUES (2, 'x'), (NULL, NULL), (2, 'x'), (NULL, NULL);
+CREATE TABLE unused (a INT, b INT, PRIMARY KEY (a, b));
+CREATE VIEW joined AS SELECT f.id, n.entry FROM flags f LEFT JOIN negative n ON n.v = f.v;
+CREATE TABLE aliases (alias TEXT UNIQUE, v INT);
+INSERT INTO aliases VALUES (NULL, 1), (NULL, 2), ('ash', 3), ('` + strings.Repeat("long ", 400) + `', 4);`
+	for name, create := range map[string]func(*testing.T) string{
+		"Postgres": func(t *testing.T) string {
+			url := testenv.SharedPostgres(t).NewDatabase(t)
+			testenv.MustExecPostgres(t, url, script)
+			return url
+		},
+		"SQLite": func(t *testing.T) string {
+			path := testworld.New(t).Path("world.db")
+			must(connect(t, "sqlite", path).Exec(script))(t)
+			return "sqlite:" + path
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cache := open(t, tempcache.Config{DB: create(t), Tables: everyTable})
+			equal(t, "keys", keysOf(cache), map[string]string{
+				"negative": "entry", "whole": "n", "floats": "x", "events": "at", "chat_commands": "name", "flags": "hard+id", "unused": "a+b",
+				"twins": "", "joined": "", "aliases": "",
+			})
+			type flagKey struct {
+				ID   int
+				Hard bool
+			}
+			wantV(t, cache, "negative", -1<<31, 2)
+			wantV(t, cache, "whole", -3, 2)
+			wantV(t, cache, "floats", 0.0, 1)
+			wantV(t, cache, "events", time.Date(2024, 2, 29, 12, 0, 0, 0, time.UTC), 1)
+			wantV(t, cache, "chat_commands", "Ban", 2)
+			wantV(t, cache, "flags", flagKey{1, false}, 2)
+			const null, two = `{"id":null,"b":null}`, `{"id":2,"b":"x"}`
+			equal(t, "twins", records(t, cache, "twins"), []string{null, null, two, two})
+			equal(t, "joined", records(t, cache, "joined"), []string{`{"id":1,"entry":-2147483648}`, `{"id":1,"entry":5}`})
+			equal(t, "aliases", len(records(t, cache, "aliases")), 4)
+		})
+	}
+}
