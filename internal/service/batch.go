@@ -30,9 +30,7 @@ func (s *service) batch(world *tempcache.Snapshot, t *table, q query) (body, err
 				return err
 			}
 		}
-		return list.finish(struct {
-			Missing []tempcache.Key `json:"missing"`
-		}{missing})
+		return list.finish("missing", missing, nil)
 	}, err
 }
 
@@ -51,26 +49,36 @@ func batchKeys(t *table, q query) ([]tempcache.Key, error) {
 		if json.Unmarshal([]byte(q.Get(name)), &spellings) != nil {
 			return nil, refuse(http.StatusBadRequest, `keys: %.40q is not a JSON array, such as ["wolf"] or [[3,"fire"]]`, q.Get(name))
 		}
-		return parseEach(name, spellings, t.parseJSONKey)
+		return parseEach(name, spellings, func(key []byte, spelling json.RawMessage) ([]byte, error) {
+			return t.appendKey(key, jsonValues(spelling)...)
+		})
 	}
 	if q.Get(name) == "" {
 		return nil, nil
 	}
-	return parseEach(name, strings.Split(q.Get(name), ","), func(id string) (tempcache.Key, error) {
+	return parseEach(name, strings.Split(q.Get(name), ","), func(key []byte, id string) ([]byte, error) {
 		if len(t.keyKinds) > 1 {
-			return t.parseKey(strings.Split(id, "/")...)
+			return t.appendKey(key, strings.Split(id, "/")...)
 		}
-		return t.parseKey(id)
+		return t.appendKey(key, id)
 	})
 }
 
-func parseEach[S any](name string, spellings []S, parse func(S) (tempcache.Key, error)) (keys []tempcache.Key, err error) {
+// parseEach makes all the keys in one string.
+func parseEach[S any](name string, spellings []S, appendKey func([]byte, S) ([]byte, error)) (_ []tempcache.Key, err error) {
 	if len(spellings) > maxRecords {
 		return nil, refuse(http.StatusBadRequest, "%d %s are over the limit of %d", len(spellings), name, maxRecords)
 	}
-	keys = make([]tempcache.Key, len(spellings))
-	for i := 0; i < len(keys) && err == nil; i++ {
-		keys[i], err = parse(spellings[i])
+	encoded, ends := make([]byte, 0, 4*len(spellings)), make([]int, len(spellings))
+	for i, spelling := range spellings {
+		if encoded, err = appendKey(encoded, spelling); err != nil {
+			return nil, err
+		}
+		ends[i] = len(encoded)
 	}
-	return keys, err
+	all, keys, start := tempcache.Key(encoded), make([]tempcache.Key, len(spellings)), 0
+	for i, end := range ends {
+		keys[i], start = all[start:end], end
+	}
+	return keys, nil
 }

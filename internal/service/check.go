@@ -53,7 +53,7 @@ func (s *service) parseFindingsQuery(q query, world *tempcache.Snapshot) (asked 
 			return asked, err
 		}
 		if asked.table = t.Name; q.Has("key") {
-			asked.key, err = t.parseJSONKey([]byte(q.Get("key")))
+			asked.key, err = t.parseKey(jsonValues([]byte(q.Get("key")))...)
 		}
 	}
 	return asked, cmp.Or(fromErr, limitErr, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"io"
 	"net/http"
 
@@ -43,23 +44,22 @@ func listing(ctx context.Context, world *tempcache.Snapshot, t *table, q query) 
 			return spent
 		}
 		list := startList(w)
-		rest := struct {
-			IDs  []tempcache.Key `json:"ids"`  // of the records, since a table's key can have any name
-			Next any             `json:"next"` // where the next page starts; nil after the last
-		}{IDs: []tempcache.Key{}}
+		keys := make([]tempcache.Key, 0, limit) // A record's own columns may not have its key.
+		var next any
 		for row, err := range world.Rows(ctx, t.Name, chosen) {
 			if err != nil {
 				return err
 			} else if row.JSON == nil || list.count == limit || list.full() {
-				rest.Next = pages.spell(row.Position)
+				next = pages.spell(row.Position)
 				break
 			}
 			if err := list.add(row.JSON); err != nil {
 				return err
 			}
-			rest.IDs = append(rest.IDs, row.Key)
+			keys = append(keys, row.Key)
 		}
-		return list.finish(rest)
+		spelling, err := json.Marshal(next)
+		return cmp.Or(err, list.finish("ids", keys, append([]byte(`,"next":`), spelling...)))
 	}, cmp.Or(limitErr, err)
 }
 

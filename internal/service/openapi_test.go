@@ -79,7 +79,8 @@ func TestOpenAPIDescribesEveryResponse(t *testing.T) {
 		if answer.Code != status {
 			t.Fatalf("%s: got %d %.200s", target, answer.Code, answer.Body)
 		}
-		operation := doc.Paths.Value(describedPath(r.Pattern)).GetOperation(method)
+		_, pattern := f.mux.Handler(r)
+		operation := doc.Paths.Value(describedPath(pattern)).GetOperation(method)
 		succeeded[operation] = succeeded[operation] || status == http.StatusOK
 		response := operation.Responses.Value(strconv.Itoa(status))
 		if response == nil {

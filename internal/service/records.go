@@ -2,12 +2,15 @@ package service
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/layout"
 )
 
 const (
@@ -17,31 +20,43 @@ const (
 	maxResponseBytes = 16 << 20
 )
 
-func (s *service) getRecord(w http.ResponseWriter, r *http.Request, q query) error {
-	// Most reads need no snapshot. A key carries its type, so one that was parsed
-	// for an older version of the table finds the right row or none.
-	if t := s.lastSeen(r.PathValue("table")); t != nil && !q.peek {
-		if key, err := t.parseKey(keyValues(r, make([]string, 0, 4))...); err == nil {
-			switch record, err := s.read(t.rows, key, false); {
-			case err == nil && len(record) <= chunkBytes:
-				sendTagged(w, r, typeJSON, record)
-				return nil
-			case err == nil:
-				q.peek = true // It has been counted, and is too large to hold without room.
-			case !isAbsent(err):
-				return err
-			}
-		}
+// sendHotRecord answers the commonest request, a plain GET of a small record, without the mux or a
+// snapshot. It reports whether it has; the routes deal with all else. A key carries its type, so
+// one that was parsed for an older version of the table finds the right row or none.
+func (s *service) sendHotRecord(w http.ResponseWriter, r *http.Request) bool {
+	path, isAPI := strings.CutPrefix(r.URL.Path, "/v1/")
+	name, value, hasKey := strings.Cut(path, "/")
+	if !isAPI || !hasKey || r.Method != http.MethodGet || r.URL.RawQuery != "" || name == "world" || strings.Contains(value, "/") || r.URL.RawPath != "" {
+		return false
 	}
-	return s.viewing(s.getRecordIn)(w, r, q)
+	t := s.lastSeen(name)
+	if t == nil || len(t.keyKinds) > 1 {
+		return false
+	}
+	key, err := t.parseKey(value)
+	if err != nil {
+		return false
+	}
+	switch record, err := t.rows.Shared(key); {
+	case isAbsent(err):
+		return false
+	case err != nil:
+		s.fail(w, r, err)
+	case len(*record) > chunkBytes: // It needs room.
+		return false
+	default:
+		s.recordHits.reads.Add(1)
+		sendTagged(w, r, typeJSON, *record)
+	}
+	return true
 }
 
-func (s *service) getRecordIn(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
+func (s *service) getRecord(w http.ResponseWriter, r *http.Request, q query, world *tempcache.Snapshot) error {
 	t, err := s.table(world, r.PathValue("table"))
 	if err != nil {
 		return err
 	}
-	key, err := t.parseKey(keyValues(r, nil)...)
+	key, err := t.parseKey(keySegments(r)...)
 	if err != nil {
 		return err
 	}
@@ -49,14 +64,6 @@ func (s *service) getRecordIn(w http.ResponseWriter, r *http.Request, q query, w
 		defer func() { q.peek = true }() // Writing it again is no second use.
 		return s.read(t.rows.In(world), key, q.peek)
 	}))
-}
-
-// keyValues appends the values of the key in a record's path.
-func keyValues(r *http.Request, values []string) []string {
-	if key := r.PathValue("key"); !strings.Contains(key, "/") {
-		return append(values, key)
-	}
-	return append(values, keySegments(r)...)
 }
 
 // keySegments returns what follows /v1/PART/ in a path. An escaped slash stays inside its segment.
@@ -132,12 +139,21 @@ func (l *recordList) add(record json.RawMessage) error {
 	return l.err
 }
 
-// finish adds the fields of a struct after the records.
-func (l *recordList) finish(rest any) error {
-	object, err := json.Marshal(rest)
-	if err != nil {
-		return err
+// finish adds a field of keys after the records, and then any further ones.
+func (l *recordList) finish(field string, keys []tempcache.Key, further []byte) error {
+	end := fmt.Appendf(make([]byte, 0, 64+8*len(keys)), `],%q:[`, field)
+	for i, key := range keys {
+		if i > 0 {
+			end = append(end, ',')
+		}
+		if id, ok := layout.IntKey(key); ok { // as most are, and much quicker
+			end = strconv.AppendInt(end, int64(id), 10)
+		} else if spelling, err := key.MarshalJSON(); err != nil {
+			return err
+		} else {
+			end = append(end, spelling...)
+		}
 	}
-	l.write(append([]byte("],"), object[len("{"):]...))
+	l.write(append(append(append(end, ']'), further...), '}'))
 	return l.err
 }

@@ -106,10 +106,10 @@ func (m room) send(w http.ResponseWriter, r *http.Request, contentType headerVal
 	if tag != untagged && notModified(w, r, tag) {
 		return nil
 	}
-	d := &draft{spare: m.drafts, hashing: tag == untagged}
+	d := &draft{spare: m.drafts}
 	d.hash.Reset()
 	defer d.drop()
-	if err := write(d); err != nil || d.hashing && notModified(w, r, d.hash.Sum64()) {
+	if err := write(d); err != nil || tag == untagged && notModified(w, r, d.sum()) {
 		return err
 	}
 	if !d.dropped || r.Method == http.MethodHead {
@@ -140,34 +140,40 @@ type draft struct {
 	chunks  []*chunk
 	dropped bool
 
-	hashing       bool
-	hash          xxhash.Digest
-	size, largest int // of all pieces, and of one
+	hash          xxhash.Digest // of what has been dropped
+	size, largest int           // of all pieces, and of one
 }
 
 func (d *draft) Write(piece []byte) (int, error) {
-	if d.hashing {
-		_, _ = d.hash.Write(piece) // It cannot fail.
-	}
-	at := d.size
-	d.size, d.largest = d.size+len(piece), max(d.largest, len(piece))
-	for !d.dropped && len(d.chunks)*chunkBytes < d.size {
-		if len(d.chunks) == 0 || d.size <= draftBytes/2 && d.spare.TryAcquire(chunkBytes) {
+	for size := d.size + len(piece); !d.dropped && len(d.chunks)*chunkBytes < size; {
+		if len(d.chunks) == 0 || size <= draftBytes/2 && d.spare.TryAcquire(chunkBytes) {
 			d.chunks = append(d.chunks, chunks.Get().(*chunk))
 		} else {
+			d.writeTo(&d.hash)
 			d.drop()
 		}
 	}
-	for rest := piece; !d.dropped && len(rest) > 0; {
+	if d.dropped {
+		_, _ = d.hash.Write(piece) // It cannot fail.
+	}
+	for at, rest := d.size, piece; !d.dropped && len(rest) > 0; {
 		n := copy(d.chunks[at/chunkBytes][at%chunkBytes:], rest)
 		at, rest = at+n, rest[n:]
 	}
+	d.size, d.largest = d.size+len(piece), max(d.largest, len(piece))
 	return len(piece), nil
 }
 
+// sum ends the draft. What is kept is hashed only now, since chunks are quicker at that than small pieces.
+func (d *draft) sum() uint64 {
+	d.writeTo(&d.hash)
+	return d.hash.Sum64()
+}
+
+// writeTo writes what is kept.
 func (d *draft) writeTo(w io.Writer) {
-	for i, c := range d.chunks {
-		if _, err := w.Write(c[:min(chunkBytes, d.size-i*chunkBytes)]); err != nil {
+	for at := 0; at < d.size && !d.dropped; at += chunkBytes {
+		if _, err := w.Write(d.chunks[at/chunkBytes][:min(chunkBytes, d.size-at)]); err != nil {
 			return // The client has gone.
 		}
 	}

@@ -61,7 +61,7 @@ func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err 
 
 	s.get("/v1/tables", s.viewing(s.listTables))
 	records := s.get("/v1/{table}", s.viewing(s.getRecords), "ids", "keys", "peek", "from", "limit", "name", "where", "contains")
-	record := s.get("/v1/{table}/{key...}", s.getRecord, "peek")
+	record := s.get("/v1/{table}/{key...}", s.viewing(s.getRecord), "peek")
 	s.get("/v1/check", s.viewing(s.getCheck), "map", "table", "key", "from", "limit")
 
 	s.route(http.MethodPost, "/v1/reload", s.postReload, "only", "accept_removals")
@@ -88,7 +88,7 @@ func open(ctx context.Context, cfg tempcache.Config, g *guard) (s *service, err 
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.guard.admit(w, r); err != nil {
 		s.fail(w, r, err)
-		return
+	} else if !s.sendHotRecord(w, r) {
+		s.mux.ServeHTTP(w, r)
 	}
-	s.mux.ServeHTTP(w, r)
 }

@@ -55,22 +55,27 @@ func (s *service) lastSeen(name string) *table {
 
 func (t *table) hasIntKey() bool { return len(t.keyKinds) == 1 && t.keyKinds[0].IsInteger() }
 
-// parseKey is ParseKey without the search for the key's columns.
-func (t *table) parseKey(values ...string) (_ tempcache.Key, err error) {
-	key, ok := make([]byte, 0, 32), len(values) == len(t.keyKinds)
+func (t *table) parseKey(values ...string) (tempcache.Key, error) {
+	key, err := t.appendKey(make([]byte, 0, 32), values...)
+	return tempcache.Key(key), err
+}
+
+// appendKey is ParseKey without the search for the key's columns.
+func (t *table) appendKey(key []byte, values ...string) (_ []byte, err error) {
+	ok := len(values) == len(t.keyKinds)
 	for i := 0; ok && i < len(values); i++ {
 		key, err = layout.AppendParsedKey(key, t.keyKinds[i], values[i])
 		ok = err == nil
 	}
 	if !ok {
 		_, err := t.ParseKey(values...) // It has the words.
-		return "", badRequest(err)
+		return nil, badRequest(err)
 	}
-	return tempcache.Key(key), nil
+	return key, nil
 }
 
-// parseJSONKey takes a key as responses spell it: a value, or an array of them.
-func (t *table) parseJSONKey(spelling json.RawMessage) (tempcache.Key, error) {
+// jsonValues takes a key as responses spell it: a value, or an array of them.
+func jsonValues(spelling json.RawMessage) []string {
 	var parts []json.RawMessage
 	if json.Unmarshal(spelling, &parts) != nil {
 		parts = []json.RawMessage{spelling}
@@ -81,7 +86,7 @@ func (t *table) parseJSONKey(spelling json.RawMessage) (tempcache.Key, error) {
 			values[i] = string(part)
 		}
 	}
-	return t.parseKey(values...)
+	return values
 }
 
 type describedTable struct {
