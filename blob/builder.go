@@ -18,8 +18,8 @@ type Builder struct {
 	dir     *Dir
 	lock    *buildLock
 	history History
-	spared  []Ref
-	doubted bool
+	spared  []Ref // see Spare
+	doubted bool  // see Doubt
 
 	// inherited is the blobs that were there, if there was no history to say which
 	// of them matter. They stay unless the build commits.

@@ -116,7 +116,10 @@ func (l *List) At(i int) Entry {
 // All returns the entries in order.
 func (l *List) All() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		for i := 0; i < l.Len() && yield(l.At(i)); i++ {
+		for i := range l.Len() {
+			if !yield(l.At(i)) {
+				return
+			}
 		}
 	}
 }

@@ -61,8 +61,9 @@ func (x *indexer) add(key, record []byte) (badColumn int, err error) {
 		if index.dropped = index.dropped || err != nil; index.dropped {
 			continue
 		}
-		x.entry = append(entry, key...)
-		if err := x.sorter.add(x.entry, nil); err != nil {
+		entry = append(entry, key...)
+		x.entry = entry
+		if err := x.sorter.add(entry, nil); err != nil {
 			return -1, err
 		}
 	}

@@ -125,10 +125,12 @@ func (d *Draft) awaitRest(ctx context.Context, deadline time.Time) (err error) {
 			}
 			if left <= 0 {
 				break
-			} else if time.Now().After(deadline) {
+			}
+			if time.Now().After(deadline) {
 				d.errs = slices.DeleteFunc(d.errs, func(e *catalog.PartError) bool { return e.Part == doubt.part }) // They are of half a source.
 				return &catalog.PartError{Part: doubt.part, Err: loader.Unavailable("%s: after %v %w, so nothing was changed", doubt.part, patience, ErrStillWriting)}
-			} else if polls == 5 {
+			}
+			if polls == 5 {
 				d.waiting("the source of " + doubt.part + ", which may still be being written")
 			}
 			select {

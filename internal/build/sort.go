@@ -142,7 +142,8 @@ func (s *sorter) each(ctx context.Context, yield func(key, value []byte) error) 
 		}
 		if err != nil {
 			return err
-		} else if first.key == nil {
+		}
+		if first.key == nil {
 			heap.Pop(&heads)
 		} else if len(heads) > 1 {
 			heap.Fix(&heads, 0)

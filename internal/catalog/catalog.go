@@ -98,7 +98,10 @@ func partOf(e blob.Entry) Part {
 // Parts returns every part, in order of name. A nil catalog has none.
 func (c *Catalog) Parts() iter.Seq[Part] {
 	return func(yield func(Part) bool) {
-		for i := 0; c != nil && i < c.manifest.Len() && yield(partOf(c.manifest.At(i))); i++ {
+		for i := 0; c != nil && i < c.manifest.Len(); i++ {
+			if !yield(partOf(c.manifest.At(i))) {
+				return
+			}
 		}
 	}
 }

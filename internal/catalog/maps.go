@@ -95,7 +95,10 @@ func (m *Maps) Len() int { return m.list.Len() }
 // All returns the maps in order of id.
 func (m *Maps) All() iter.Seq[Map] {
 	return func(yield func(Map) bool) {
-		for i := 0; i < m.Len() && yield(Map(m.list.At(i))); i++ {
+		for i := range m.Len() {
+			if !yield(Map(m.list.At(i))) {
+				return
+			}
 		}
 	}
 }
