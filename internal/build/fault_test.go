@@ -21,6 +21,7 @@ import (
 	"github.com/tempcache/tempcache/internal/catalog"
 	"github.com/tempcache/tempcache/internal/settings"
 	"github.com/tempcache/tempcache/internal/testworld"
+	"github.com/tempcache/tempcache/layout"
 )
 
 func TestMain(m *testing.M) {
@@ -218,7 +219,9 @@ func (unsynced) Sync(string, []string) error { return nil }
 // generation must be the old or the new, and the next build must tidy up.
 func (c change) interruptAtEachStep(t *testing.T, interrupted func(w *testworld.World, step int) (reached bool, outcome string)) {
 	w, fs := testworld.New(t), unsynced{blob.OS}
-	edit := func(version int) { w.SetMap(1, testworld.Map(1, version)).Items(3, version) }
+	edit := func(version int) {
+		w.SetMap(1, &layout.MapData{Version: version, Width: 1, Height: 1, Tiles: []layout.Tile{0}}).Items(3, version)
+	}
 	setUp := func() (release func()) {
 		release = func() {}
 		w.Remove("_temp")

@@ -147,8 +147,10 @@ func (m *meeting) WriteFile(path string, data []byte, mode os.FileMode) error {
 }
 
 func TestFourThousandTables(t *testing.T) {
-	const count = 4096
-	w := testworld.New(t)
+	w, count := testworld.New(t), 4096
+	if slow() {
+		count = 200
+	}
 	for i := range count {
 		w.Write(fmt.Sprint("t", i, ".csv"), fmt.Sprint("id\n", i, "\n"))
 	}
