@@ -90,7 +90,7 @@ func (d *Draft) dangling(ctx context.Context, check refs.Check) error {
 		}
 		problems.Add(fmt.Errorf("%s: %s", where, one.Message(r)))
 	}
-	problems.Add(fmt.Errorf("Ref=%v is broken by %s in all; add ,ignore=VALUE to allow one, or ,warn to leave them to `tempcache check`", r, plural(count, "value")))
+	problems.Add(fmt.Errorf("Ref=%v is broken by %s in all; add ,ignore=VALUE to allow one, or ,warn to leave them to `tempcache check`", r, plural(count, "value"))) //nolint:staticcheck // It is the setting's name.
 	return problems
 }
 
