@@ -146,7 +146,7 @@ func (c *Cache) holdCurrent(ctx context.Context) (*candidate, error) {
 		return nil, err
 	}
 	// A build has checked its own blobs, and looking at them all again would make a start grow with the world.
-	if own := c.keeper.Current(); held.Copied || own != nil {
+	if own := c.keeper.Current(); held.Copied || own != nil || held.Server != 0 && held.Server != c.cfg.Server {
 		err = checkBlobs(ctx, next, own, held.Copied && own != nil)
 	}
 	if err == nil {

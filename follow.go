@@ -98,7 +98,7 @@ func (c *Cache) pullFrom(ctx context.Context, pull fleet.Request, r build.Reques
 			dir = own.Dir
 		}
 	}
-	pull.Serves = served.Has
+	pull.Server, pull.Serves = c.cfg.Server, served.Has
 	pull.Suspect = func(part string) bool {
 		return r.Verify || r.Force || r.Damaged != nil && slices.Contains(r.Only, part)
 	}

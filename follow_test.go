@@ -402,7 +402,7 @@ func TestFollowerOfOneServerFetchesOnlyItsMaps(t *testing.T) {
 
 	cfg.Server = 2
 	testworld.WantError(t, errorOf(tempcache.Open(t.Context(), cfg)), "not whole")
-	testworld.WantError(t, errorOf(tempcache.Push(t.Context(), tempcache.Config{Dir: machine.Dir}, newMemoryStore(), tempcache.PushOptions{})), "not whole")
+	testworld.WantError(t, errorOf(tempcache.Push(t.Context(), tempcache.Config{Dir: machine.Dir}, newMemoryStore(), tempcache.PushOptions{})), "made for one server")
 	must(tempcache.Pull(t.Context(), tempcache.Config{Dir: machine.Dir, Server: 2}, store))(t)
 	enter(t, open(t, cfg), 3).Leave()
 }

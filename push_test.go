@@ -185,7 +185,14 @@ func TestPushRefusesWhatWouldSpoilAFleet(t *testing.T) {
 			o.build(2)
 			o.cfg.Server = 0
 			return o
-		}, "was built for one server, and lacks map 2"},
+		}, "was made for one server"},
+		"a whole cache that one server has refreshed": {func(o origin) origin {
+			o.build(1).Write("Server.ini", "[SERVER1]\nMap=1\n")
+			o.cfg.Server = 1
+			o.build(2)
+			o.cfg.Server = 0
+			return o
+		}, "was made for one server"},
 		"a missing blob": {func(o origin) origin {
 			o.build(2).Remove("_temp/" + o.Cached("m2.*")[0])
 			return o

@@ -19,7 +19,7 @@ type Builder struct {
 	lock    *buildLock
 	history History
 	spared  []Ref // see Spare
-	doubted bool  // see Doubt
+	server  int   // see ForServer
 
 	// inherited is the blobs that were there, if there was no history to say which
 	// of them matter. They stay unless the build commits.
@@ -190,9 +190,8 @@ func (b *Builder) Scratch() (Scratch, error) {
 // Spare keeps Close from collecting some blobs, so that a pull can go on where it stopped.
 func (b *Builder) Spare(blobs []Ref) { b.spared = blobs }
 
-// Doubt has the generation that is committed count as [Generation.Copied], because
-// only the blobs that one server needs were checked.
-func (b *Builder) Doubt() { b.doubted = true }
+// ForServer has Commit record that only one server's maps were looked at. See [History.Server].
+func (b *Builder) ForServer(server int) { b.server = min(server, maxServer) }
 
 // Close collects what is neither held nor in the history, and gives up the lock.
 // It returns how many maps and pages it removed.

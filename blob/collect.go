@@ -48,7 +48,8 @@ func (b *Builder) clean() (Collected, error) {
 		inUse = inUse || ref.isManifest() && d.isHeld(ref)
 	}
 	if inUse && len(b.history.Versions) > 0 {
-		h := History{Versions: []Version{b.history.Head()}, Provisional: b.history.Provisional, mark: b.history.mark}
+		h := b.history
+		h.Versions, h.Current = []Version{h.Head()}, 0
 		if err := b.setHistory(h); err != nil {
 			return Collected{}, err
 		}

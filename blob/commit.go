@@ -3,8 +3,6 @@ package blob
 import (
 	"bytes"
 	"errors"
-
-	"github.com/tempcache/tempcache/internal/stamp"
 )
 
 // sync makes what has been put so far durable.
@@ -33,7 +31,10 @@ func (b *Builder) Hold(manifest File) (*Generation, error) {
 // Commit makes g current. The caller has checked that its blobs are there.
 func (b *Builder) Commit(g *Generation, provisional bool) error {
 	h := b.history.With(g.Ref)
-	h.Provisional, h.mark = provisional, b.markOf(g)
+	h.Provisional, h.mark = provisional, b.dir.markOf(g.Ref)
+	if b.server == 0 || len(b.history.Versions) == 0 || b.history.Head().Manifest != g.Ref { // Otherwise it is as whole as it was.
+		h.Server = b.server
+	}
 	err := b.setHistory(h)
 	if err == nil {
 		g.Number = b.history.Head().Number
@@ -48,15 +49,8 @@ func (b *Builder) RollBack(g *Generation) error {
 	if h.Current = h.Find(g.Ref); h.Current < 0 {
 		return ErrNoGeneration
 	}
-	h.mark = b.markOf(g)
+	h.mark = b.dir.markOf(g.Ref)
 	return b.setHistory(h)
-}
-
-func (b *Builder) markOf(g *Generation) stamp.Stamp {
-	if b.doubted {
-		return 0
-	}
-	return b.dir.markOf(g.Ref)
 }
 
 // setHistory is the commit point. All that h names is durable before the rename that publishes it.

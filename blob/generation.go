@@ -24,6 +24,9 @@ type Generation struct {
 	// Provisional is set if it was held as the current one of a provisional [History].
 	Provisional bool
 
+	// Server is [History.Server], if it was held as the current one.
+	Server int
+
 	dir  *Dir
 	lock *os.File // the manifest
 }
@@ -41,7 +44,7 @@ func (d *Dir) HoldCurrent() (*Generation, error) {
 		}
 		g, err := d.Hold(h.Head())
 		if err == nil {
-			g.Copied, g.Provisional = d.wasCopied(h), h.Provisional
+			g.Copied, g.Provisional, g.Server = d.wasCopied(h), h.Provisional, h.Server
 		}
 		// Builds may have replaced and collected it since the history was read.
 		if !isMissing(err) || tried == h.Head().Manifest {

@@ -15,7 +15,7 @@ const kept = 3
 
 // A History is the generations that a directory keeps, and which is current.
 //
-//	head     u16 position of the current one, u16 1 if provisional, u64 mark, the versions
+//	head     u16 position of the current one, u16 twice the server plus 1 if provisional, u64 mark, the versions
 //	version  u32 number, u64 hash of its manifest, i64 seconds since 1970
 type History struct {
 	Versions []Version // newest first
@@ -24,6 +24,10 @@ type History struct {
 	// Provisional marks a cache that a tool made in passing, because there was none.
 	// The first build that is asked for replaces it, whatever that removes.
 	Provisional bool
+
+	// Server is not 0 if the current generation was built or pulled for that server
+	// alone. Other servers' maps may then be out of date, or missing.
+	Server int
 
 	// mark is a stamp of the current manifest's file. It does not survive copying,
 	// so it tells a generation that was checked here from one that may still be arriving.
@@ -38,6 +42,9 @@ type Version struct {
 }
 
 const historyHeadSize, versionSize = 12, 20
+
+// maxServer also stands for any server with a higher number.
+const maxServer = 1<<15 - 1
 
 // Head returns the current version. h must have one.
 func (h History) Head() Version { return h.Versions[h.Current] }
@@ -65,11 +72,11 @@ func (h History) With(manifest Ref) History {
 
 // Bytes returns the file that holds h.
 func (h History) Bytes() []byte {
-	var provisional uint16
+	flags := uint16(h.Server) << 1
 	if h.Provisional {
-		provisional = 1
+		flags |= 1
 	}
-	b := le.AppendUint16(le.AppendUint16(make([]byte, headerSize), uint16(h.Current)), provisional)
+	b := le.AppendUint16(le.AppendUint16(make([]byte, headerSize), uint16(h.Current)), flags)
 	b = le.AppendUint64(b, uint64(h.mark))
 	for _, v := range h.Versions {
 		b = le.AppendUint64(le.AppendUint64(le.AppendUint32(b, uint32(v.Number)), v.Manifest.Hash), uint64(v.Time.Unix()))
@@ -87,7 +94,8 @@ func ParseHistory(path string, data []byte) (h History, err error) {
 	if err != nil {
 		return h, &CorruptError{Path: path, Reason: err.Error()}
 	}
-	h.Current, h.Provisional, h.mark = int(le.Uint16(head)), le.Uint16(head[2:]) != 0, stamp.Stamp(le.Uint64(head[4:]))
+	flags := le.Uint16(head[2:])
+	h.Current, h.Provisional, h.Server, h.mark = int(le.Uint16(head)), flags&1 != 0, int(flags>>1), stamp.Stamp(le.Uint64(head[4:]))
 	for v := range slices.Chunk(head[historyHeadSize:], versionSize) {
 		h.Versions = append(h.Versions, Version{int(le.Uint32(v)), ManifestRef(le.Uint64(v[4:])), time.Unix(int64(le.Uint64(v[12:])), 0).UTC()})
 	}

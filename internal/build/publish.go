@@ -135,6 +135,7 @@ func (d *Draft) RolledBack() int {
 
 // Commit makes the draft current. It must be whole.
 func (d *Draft) Commit() error {
+	d.builder.ForServer(d.request.Settings.Server)
 	if err := d.builder.Commit(d.Generation, d.request.Inspect); err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ type Request struct {
 	// Repair fetches the pointer's generation whatever the store has made current since.
 	Repair bool
 
+	Server  int // 0 for all maps
 	Serves  func(mapID int) bool
 	Suspect func(part string) bool // whose blobs are read again before they are trusted
 	Base    *catalog.Catalog       // one that has been checked; may be nil
@@ -60,7 +61,6 @@ type Draft struct {
 	builder *blob.Builder
 	newest  Pointer    // that this process or the folder has had from the store
 	wanted  []blob.Ref // by the last try
-	partial bool       // it has maps of other servers, which were not fetched
 
 	diskFull atomic.Bool // or failing in some other way
 }
@@ -141,7 +141,7 @@ func (d *Draft) fetch(ctx context.Context) error {
 		return d.refused(err)
 	}
 	parts := slices.Collect(top.All())
-	d.wanted, d.partial = []blob.Ref{ref}, false
+	d.wanted = []blob.Ref{ref}
 	for _, part := range parts {
 		if d.wanted = append(d.wanted, part.Ref); !part.Ref.IsList() {
 			return d.refused(fmt.Errorf("its part %.80q is not a list", part.Key))
@@ -150,7 +150,7 @@ func (d *Draft) fetch(ctx context.Context) error {
 
 	lists := make([]*blob.List, len(parts))
 	err = each(ctx, parts, func(ctx context.Context, i int, buffer []byte) error {
-		f, err := d.put(ctx, parts[i], slices.Clone(buffer)) // The list goes on using it.
+		f, err := d.put(ctx, parts[i], make([]byte, len(buffer))) // The list goes on using it.
 		if err != nil {
 			return err
 		}
@@ -185,9 +185,7 @@ func (d *Draft) choose(parts []blob.Entry, lists []*blob.List) (doubtful []blob.
 		name := string(parts[i].Key)
 		suspect := d.request.Suspect(name)
 		for e := range l.All() {
-			if name == catalog.MapsPart && !d.request.Serves(int(e.Ref.ID)) {
-				d.partial = true
-			} else if !chosen[e.Ref] {
+			if !chosen[e.Ref] && (name != catalog.MapsPart || d.request.Serves(int(e.Ref.ID))) {
 				if chosen[e.Ref], d.wanted = true, append(d.wanted, e.Ref); suspect || !d.builder.Has(e.Ref) {
 					doubtful = append(doubtful, e)
 				}
@@ -261,15 +259,13 @@ func (d *Draft) Commit() error {
 		if err == nil {
 			err = d.builder.SetOrigin(note) // First, so that no kill leaves the folder ahead of its note.
 		}
-		if err != nil {
+		if d.noteDisk(err); err != nil {
 			return err
 		}
 	}
-	if d.partial {
-		d.builder.Doubt()
-	}
+	d.builder.ForServer(d.request.Server)
 	err := d.builder.Commit(d.Generation, false)
-	if err == nil {
+	if d.noteDisk(err); err == nil {
 		d.puller.newest = d.newest
 	}
 	return err

@@ -80,8 +80,8 @@ func unlessCaused(ctx context.Context, err error) error {
 func (p *Push) stages() (stages [3][]blob.Entry, err error) {
 	g, dir := p.Generation, p.Generation.Dir()
 	c := catalog.New(g, nil)
-	if maps, err := c.Maps(); err == nil && len(maps.Unbuilt) > 0 {
-		return stages, fmt.Errorf("%s was built for one server, and lacks map %d; build it without --server, and give that to the followers", dir.Path(), maps.Unbuilt[0])
+	if maps, err := c.Maps(); g.Server != 0 || err == nil && len(maps.Unbuilt) > 0 {
+		return stages, fmt.Errorf("%s was made for one server, so the others' maps are missing or may be old; warm or pull it without --server, which is for the followers", dir.Path())
 	}
 	manifest, err := dir.ReadFile(g.Ref, nil)
 	if err != nil {
@@ -113,7 +113,7 @@ func (p *Push) stages() (stages [3][]blob.Entry, err error) {
 }
 
 func notWhole(err error) error {
-	return fmt.Errorf("the generation is not whole, and so is not pushed; run `tempcache verify --repair`, or pull it without --server: %w", err)
+	return fmt.Errorf("the generation is not whole, and so is not pushed; run `tempcache verify --repair`: %w", err)
 }
 
 // survey lists the store, and returns its history.
