@@ -448,6 +448,16 @@ func TestCacheAsAStoreKeepsAGenerationThatIsBeingPulled(t *testing.T) {
 	}
 }
 
+func TestCacheAsAStoreHasOnlyItsOwnMaps(t *testing.T) {
+	o := newOrigin(t).build(1)
+	o.Write("Server.ini", "[SERVER1]\nMap=1\n")
+	o.cfg.Server = 1
+	cfg := following(t, open(t, o.cfg).Store())
+	testworld.WantError(t, errorOf(tempcache.Open(t.Context(), cfg)), "has only its own maps")
+	cfg.Dir, cfg.TempDir, cfg.Server = o.Dir, t.TempDir(), 1
+	wantEditionIn(t, cfg, 1)
+}
+
 // An interruptedStore runs something before each blob.
 type interruptedStore struct {
 	remote.Store

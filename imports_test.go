@@ -7,7 +7,7 @@ import (
 )
 
 func TestPackagesLinkOnlyWhatTheyShould(t *testing.T) {
-	const heavy, ours = `modernc|mongo|prometheus|urfave|progressbar|x/image|net/http$|^testing$`, `|tempcache/tempcache`
+	const heavy, ours = `modernc|mongo|minio|prometheus|urfave|progressbar|x/image|net/http$|^testing$`, `|tempcache/tempcache`
 	const formats = `|jackc|yaml|go-json-experiment|klauspost|archive/zip|encoding/xml|loader/(document|postgres|sqlite|tiled|xlsx)`
 	for pkg, unwanted := range map[string]string{
 		".":                  heavy + formats + ours + `/persist`,

@@ -20,7 +20,7 @@ var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal kills.
+	context.AfterFunc(ctx, stop)   // A second signal kills.
 	signal.Ignore(syscall.SIGPIPE) // Dying of `dump | head` would leave a private build behind.
 	os.Exit(run(ctx, os.Args, os.Stdout, os.Stderr))
 }

@@ -11,17 +11,18 @@ import (
 	"github.com/tempcache/tempcache/layout"
 )
 
-// Audit checks what readers take for granted of a generation that was built here,
-// for one that was not. It passes over the parts that sound, which may be nil, has too.
-// Pages and maps are checked as they are read, wherever they came from.
+// Audit reads each part's list now, rather than at first use, and checks what
+// readers take for granted of a generation that was built here. It passes over the
+// parts that sound, which may be nil, has too. Pages and maps are checked as they
+// are read, wherever they came from.
 func (c *Catalog) Audit(sound *Catalog) error {
 	for p := range c.Parts() {
-		if was, _ := sound.Part(p.Name); was == p {
+		if was, _ := sound.Part(p.Name); was == p && p.Name != "" {
 			continue
 		}
 		var err error
 		switch {
-		case !isName(p.Name) || p.Name != strings.ToLower(p.Name):
+		case !isName(p.Name):
 			err = errors.New("no table can have that name")
 		case p.Name == MapsPart:
 			err = c.auditMaps(p)
@@ -51,8 +52,7 @@ func (c *Catalog) auditMaps(p Part) error {
 		return errors.New("its maps are miscounted")
 	}
 	for m := range maps.All() {
-		info := m.Info()
-		if max(info.Width, info.Height) > layout.MaxMapSide {
+		if info := m.Info(); max(info.Width, info.Height) > layout.MaxMapSide {
 			return fmt.Errorf("map %d is too large", info.ID)
 		}
 	}

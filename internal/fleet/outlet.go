@@ -70,7 +70,7 @@ func (o *Outlet) read(name string) ([]byte, error) {
 	}
 	defer g.Release()
 	ref, ok := blob.ParseName(name)
-	if !ok {
+	if !ok || isOthersMap(g, ref) {
 		return nil, fs.ErrNotExist
 	}
 	o.mu.Lock()
@@ -88,6 +88,19 @@ func (o *Outlet) read(name string) ([]byte, error) {
 		}
 	}
 	return nil, fs.ErrNotExist
+}
+
+// isOthersMap finds a map that may be on disk, but which this server does not keep up to date.
+func isOthersMap(g *serving.Generation, ref blob.Ref) bool {
+	if ref.IsList() || g.Serves(int(ref.ID)) {
+		return false
+	}
+	maps, err := g.Maps()
+	if err != nil {
+		return false
+	}
+	m, ok := maps.Find(int(ref.ID))
+	return ok && m.Ref == ref
 }
 
 func (o *Outlet) offer() ([]byte, error) {

@@ -143,9 +143,7 @@ func (d *Draft) fetch(ctx context.Context) error {
 	parts := slices.Collect(top.All())
 	d.wanted = []blob.Ref{ref}
 	for _, part := range parts {
-		if d.wanted = append(d.wanted, part.Ref); !part.Ref.IsList() {
-			return d.refused(fmt.Errorf("its part %.80q is not a list", part.Key))
-		}
+		d.wanted = append(d.wanted, part.Ref)
 	}
 
 	lists := make([]*blob.List, len(parts))
@@ -210,7 +208,7 @@ func (d *Draft) get(ctx context.Context, e blob.Entry, buffer []byte) (blob.File
 	case damaged:
 		return f, unavailable(store, "%s of generation %s is damaged there: %s; %s", e.Ref.Name(), d.Pointer.ID(), damage.Reason, advice)
 	case errors.Is(err, fs.ErrNotExist):
-		return f, unavailable(store, "%s of generation %s is missing there; %s", e.Ref.Name(), d.Pointer.ID(), advice)
+		return f, unavailable(store, "%s of generation %s is missing there; %s, but a serve with --server has only its own maps", e.Ref.Name(), d.Pointer.ID(), advice)
 	case err != nil:
 		return f, unavailable(store, "reading %s: %w", e.Ref.Name(), err)
 	}

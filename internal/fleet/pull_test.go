@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -85,9 +86,12 @@ func (l *openList) replace(old, with string) {
 
 func TestMalformedGenerationIsRefused(t *testing.T) {
 	earlier, cache := built(t, 2), built(t, 1)
-	huge := func(e blob.Entry, n int) []blob.Entry {
-		e.Size = blob.MaxFileSize
-		return slices.Repeat([]blob.Entry{e}, n)
+	many := func(e blob.Entry, n, size int) (entries []blob.Entry) {
+		for i := range n {
+			e.Key, e.Size = binary.BigEndian.AppendUint32(nil, uint32(i)), size
+			entries = append(entries, e)
+		}
+		return entries
 	}
 	for name, c := range map[string]struct {
 		change func(manifest, maps, objects *openList)
@@ -95,24 +99,24 @@ func TestMalformedGenerationIsRefused(t *testing.T) {
 	}{
 		"a name with a path":      {func(_, _, o *openList) { o.entries[0].Ref.Prefix = '/' }, "not laid out"},
 		"a list in a list":        {func(_, _, o *openList) { o.entries[0].Ref.ID = -1 }, "not laid out"},
-		"a page for a part":       {func(m, _, o *openList) { m.entries[1].Ref = o.entries[0].Ref }, "is not a list"},
-		"too many bytes":          {func(_, _, o *openList) { o.entries = huge(o.entries[0], 200) }, "over the limit of 64 GiB"},
-		"too many bytes of lists": {func(m, _, _ *openList) { m.entries = huge(m.entries[0], 1) }, "over the limit of 256 MiB"},
+		"a page for a part":       {func(m, _, o *openList) { m.entries[1].Ref = o.entries[0].Ref }, "not laid out"},
+		"too many bytes":          {func(_, _, o *openList) { o.entries = many(o.entries[0], 200, blob.MaxFileSize) }, "over the limit of 64 GiB"},
+		"too many bytes of lists": {func(m, _, _ *openList) { m.entries = many(m.entries[0], 1, blob.MaxFileSize) }, "over the limit of 256 MiB"},
 		"too many files": {func(m, _, o *openList) {
-			o.entries[0].Key = nil
-			m.entries, o.entries = slices.Repeat(m.entries[1:], 2100), slices.Repeat(o.entries[:1], 2100)
+			m.entries, o.entries = many(m.entries[1], 1100, m.entries[1].Size), many(o.entries[0], 4000, 100)
 		}, "more than 4,194,304 files"},
 		"a huge schema":          {func(_, _, o *openList) { o.note = make([]byte, 5<<20) }, "over the limit of 4.0 MiB"},
 		"a wrong size":           {func(_, _, o *openList) { o.entries[0].Size++ }, "the wrong size"},
-		"a part twice":           {func(m, _, _ *openList) { m.entries[1].Key = m.entries[0].Key }, "out of order"},
+		"a part twice":           {func(m, _, _ *openList) { m.entries[1].Key = m.entries[0].Key }, "not laid out"},
 		"an escape in a name":    {func(m, _, _ *openList) { m.entries[1].Key = []byte("o\x1b[2J") }, `"o\x1b[2J": no table can`},
-		"a count below zero":     {func(m, _, _ *openList) { m.entries[1].Note[7] = 0x80 }, "miscounted"},
-		"pages out of order":     {func(_, _, o *openList) { slices.Reverse(o.entries) }, "out of order"},
+		"a count below zero":     {func(m, _, _ *openList) { m.entries[1].Note[7] = 0x80 }, "malformed"},
+		"pages out of order":     {func(_, _, o *openList) { slices.Reverse(o.entries) }, "not laid out"},
 		"a page of no index":     {func(_, _, o *openList) { o.entries[len(o.entries)-1].Key[0] = 9 }, "no index"},
-		"an index of nothing":    {func(_, _, o *openList) { o.replace(`"indexes":[`, `"indexes":[[],`) }, "indexes are malformed"},
+		"an index of nothing":    {func(_, _, o *openList) { o.replace(`"indexes":[`, `"indexes":[[],`) }, "malformed"},
 		"a key past the columns": {func(_, _, o *openList) { o.replace(`"key":[0`, `"key":[7`) }, "malformed"},
 		"an unknown type":        {func(_, _, o *openList) { o.replace(`"text"`, `"poem"`) }, "unknown type"},
-		"a map under another id": {func(_, m, _ *openList) { m.entries[1].Key[3] = 9 }, "wrong key"},
+		"a map under another id": {func(_, m, _ *openList) { m.entries[1].Key[3] = 9 }, "malformed"},
+		"a map of a mile":        {func(_, m, _ *openList) { m.entries[1].Note[5] = 0xff }, "too large"},
 		"a reference to nowhere": {func(m, _, _ *openList) { m.note = []byte(`[{"table":"maps","path":["x"]}]`) }, "references are malformed"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -33,11 +33,20 @@ type S3 struct {
 }
 
 // StartS3 starts the weed on PATH.
-func StartS3() (*S3, error) {
+func StartS3() (s *S3, err error) {
 	program, err := exec.LookPath("weed")
 	if err != nil {
 		return nil, err
 	}
+	for range 3 { // It needs eight free ports, and another program may take one first.
+		if s, err = startS3(program); err == nil {
+			break
+		}
+	}
+	return s, err
+}
+
+func startS3(program string) (_ *S3, err error) {
 	ports := map[string]int{}
 	args := []string{
 		"server", "-filer", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1", "-master.telemetry=false",
@@ -72,7 +81,7 @@ func StartS3() (*S3, error) {
 
 // ready makes the bucket by putting a file in its folder, and reads that back through S3.
 func (s *S3) ready() error {
-	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	for _, step := range [][3]string{
 		{http.MethodPut, s.filer + "/buckets/" + S3Bucket + "/ready", "yes"},
 		{http.MethodGet, s.Addr + "/" + S3Bucket + "/ready", ""},
