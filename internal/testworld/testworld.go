@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tempcache/tempcache/internal/sharing"
 	"github.com/tempcache/tempcache/internal/worldfile"
 	"github.com/tempcache/tempcache/layout"
 )
@@ -48,7 +49,7 @@ func (w *World) Write(name, content string) *World {
 // Read returns a file's content.
 func (w *World) Read(name string) string {
 	w.t.Helper()
-	data, err := os.ReadFile(w.Path(name))
+	data, err := sharing.ReadFile(w.Path(name))
 	w.check(err)
 	return string(data)
 }
@@ -156,7 +157,15 @@ func (w *World) Damage(pattern string, change func([]byte) []byte) string {
 	w.t.Helper()
 	name := w.Cached(pattern)[0]
 	w.check(os.Chmod(w.Path("_temp/"+name), 0o644))
-	w.Write("_temp/"+name, string(change([]byte(w.Read("_temp/"+name)))))
+	before := w.Read("_temp/" + name)
+	after := change([]byte(before))
+	f, err := os.OpenFile(w.Path("_temp/"+name), os.O_WRONLY, 0)
+	w.check(err)
+	defer f.Close()
+	_, err = f.Write(after)
+	if w.check(err); len(after) < len(before) { // Windows refuses this while the file is mapped.
+		w.check(f.Truncate(int64(len(after))))
+	}
 	return name
 }
 
