@@ -31,11 +31,12 @@ func tablesCommand() *cli.Command {
 
 func listTables(c *cli.Context, s *tempcache.Snapshot) error {
 	tables, err := chooseTables(c, s)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if c.Bool("suggest") {
+	case c.Bool("suggest"):
 		return suggestSettings(c, s, tables)
-	} else if c.Bool("json") {
+	case c.Bool("json"):
 		return printTablesJSON(c, s, tables)
 	}
 	references, err := s.References()
