@@ -15,7 +15,7 @@ import (
 // Ctrl-Break is the Ctrl-C that can be sent to one program, and Go takes them alike.
 func TestCtrlBreakEndsAWatchAfterABurstOfSaves(t *testing.T) {
 	w := testworld.New(t).Maps(40)
-	cmd := serveCommand(t, "--data", w.Dir, "--watch")
+	cmd := serveProcess(t, "--data", w.Dir, "--watch")
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 	s := start(t, cmd)
 	for id := 1; id <= 40; id++ {

@@ -28,9 +28,9 @@ type served struct {
 	log     bytes.Buffer // as far as it has been read
 }
 
-func startServe(t *testing.T, args ...string) *served { return start(t, serveCommand(t, args...)) }
+func startServe(t *testing.T, args ...string) *served { return start(t, serveProcess(t, args...)) }
 
-func serveCommand(t *testing.T, args ...string) *exec.Cmd {
+func serveProcess(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "tempcache", append([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, args...)...)
 	cmd.Env = append(os.Environ(), "TEMPCACHE_TOKEN="+serveToken, "GORACE=atexit_sleep_ms=0")
 	return cmd
