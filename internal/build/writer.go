@@ -130,7 +130,8 @@ func (w *tableWriter) Start(h loader.Header) error {
 	}
 	w.sorter, w.straight, w.inOrder, w.previous, w.repeats = w.draft.newSorter(), false, true, nil, repeats{}
 	w.pages.start(w, catalog.Rows, nil)
-	if err := w.indexer.start(&w.Shape, w.source.Indexes, h.Indexes, w.draft.newSorter()); err != nil {
+	own := append([][]string{h.Key}, h.Indexes...) // If the table has another key, the source's own is still a way in.
+	if err := w.indexer.start(&w.Shape, w.source.Indexes, own, w.draft.newSorter()); err != nil {
 		return loader.Problems{fmt.Errorf("%s: %w", w.source.Origin, err)}
 	}
 	return nil
