@@ -94,6 +94,7 @@ func (c *Cache) inspect(ctx context.Context, shared *blob.Dir, r build.Request) 
 	base, err := shared.HoldCurrent()
 	if err == nil {
 		c.life.atClose(base.Release)
+		r.Only, r.Lenient = c.cfg.InspectOnly, true
 	} else if errors.Is(err, blob.ErrNoGeneration) {
 		next, err := prepare(ctx, shared, r)
 		if err == nil && len(next.draft.History().Versions) == 0 && next.draft.CheckReferences(ctx) == nil {

@@ -88,6 +88,10 @@ type Config struct {
 	// or starts from. It does create the cache folder if there is none.
 	Inspect bool
 
+	// InspectOnly names the parts that Inspect reads, if there is a cache to take
+	// the others from. A name that is no part is passed over. Nil means all.
+	InspectOnly []string
+
 	// StaleOK makes Open start on the current generation, and log a warning, if a
 	// source is unavailable or what it holds is refused.
 	StaleOK bool

@@ -23,7 +23,7 @@ func checkCommand() *cli.Command {
 			if err := needArguments(c, 0); err != nil {
 				return err
 			}
-			return inspect(c, runCheck)
+			return inspect(c, nil, runCheck)
 		},
 	}
 }

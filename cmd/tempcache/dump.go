@@ -27,7 +27,7 @@ func dumpCommand() *cli.Command {
 			if err := needArguments(c, 1); err != nil {
 				return err
 			}
-			return inspect(c, func(c *cli.Context, s *tempcache.Snapshot) error { return dump(c, s, where) })
+			return inspect(c, spellings(c.Args().First()), func(c *cli.Context, s *tempcache.Snapshot) error { return dump(c, s, where) })
 		},
 	}
 }

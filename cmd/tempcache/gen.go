@@ -35,7 +35,7 @@ func generateGo(c *cli.Context) error {
 	} else if !token.IsIdentifier(options.Package) {
 		return usagef(c, "--package: %s cannot be the name of a Go package", quoteArgument(options.Package))
 	}
-	return inspect(c, func(c *cli.Context, s *tempcache.Snapshot) error {
+	return inspect(c, nil, func(c *cli.Context, s *tempcache.Snapshot) error {
 		infos, err := chooseTables(c, s)
 		if err != nil {
 			return err

@@ -16,13 +16,14 @@ import (
 const mapsPart = "maps"
 
 // inspect reads the world as its sources have it now, and changes nothing that
-// a server uses. The caller has checked the arguments.
-func inspect(c *cli.Context, read func(*cli.Context, *tempcache.Snapshot) error) error {
+// a server uses. The caller has checked the arguments. If parts is not nil, only
+// those are sure to be fresh.
+func inspect(c *cli.Context, parts []string, read func(*cli.Context, *tempcache.Snapshot) error) error {
 	cfg, err := worldConfig(c, c.NArg())
 	if err != nil {
 		return err
 	}
-	cfg.Inspect, cfg.WaitForRepair, cfg.Preload = true, true, []int{}
+	cfg.Inspect, cfg.InspectOnly, cfg.WaitForRepair, cfg.Preload = true, parts, true, []int{}
 	cache, err := tempcache.Open(c.Context, cfg)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ func showCommand() *cli.Command {
 			if c.NArg() < 2 {
 				return needArguments(c, 2)
 			}
-			return inspect(c, show)
+			return inspect(c, spellings(c.Args().First()), show)
 		},
 	}
 }

@@ -25,7 +25,7 @@ func tablesCommand() *cli.Command {
 			"Example: tempcache tables 'mob_*'\n" +
 			"         tempcache tables --table '*' --suggest",
 		Flags:  worldFlags(&cli.BoolFlag{Name: "suggest", Usage: "print the settings that the data would bear", DisableDefaultText: true}),
-		Action: func(c *cli.Context) error { return inspect(c, listTables) },
+		Action: func(c *cli.Context) error { return inspect(c, nil, listTables) },
 	}
 }
 

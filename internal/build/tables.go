@@ -74,7 +74,7 @@ func (d *Draft) connect(ctx context.Context) (loader.Database, error) {
 		local, err := d.world.Tables(ctx, nil)
 		mayBeInDatabase := func(name string) bool {
 			was, had := d.base.Part(name)
-			return name != catalog.MapsPart && findTable(local, name) == nil && (was.Database || !had && !d.request.Lenient)
+			return name != catalog.MapsPart && findTable(local, name) == nil && (was.Database || d.request.Inspect || !had && !d.request.Lenient)
 		}
 		if err != nil || !slices.ContainsFunc(d.request.Only, mayBeInDatabase) {
 			return nil, err
