@@ -1,58 +1,69 @@
 // Every request that the page makes. Reads of maps and records all peek, so
 // that looking at the world does not change what is loaded.
 
+import { json } from "./text.js";
+
 // Relative, for a proxy that serves the page under a prefix; and without the
 // user:password@ that fetch refuses.
 const base = location.origin + location.pathname;
 
-export const url = (path, query = {}) => {
-  const address = new URL("v1/" + path, base);
-  address.search = new URLSearchParams(query);
-  return address.href;
-};
+// A browser makes six connections. These leave two for polls.
+const mostAtOnce = 4;
+const waiting = [];
+let running = 0;
 
+// url repeats a parameter whose value is an array, and leaves out one that is null.
+export function url(path, query = {}) {
+  const address = new URL(`v1/${path}`, base);
+  address.search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one])));
+  return address.href;
+}
+
+// request's error has a status if the service has answered.
 async function request(path, query, options) {
-  const response = await fetch(url(path, query), options);
-  if (!response.ok) {
-    const body = await response.json().catch(() => ({}));
-    throw Object.assign(new Error(body.error ?? response.statusText), { status: response.status });
+  const response = await fetch(url(path, query), options).catch((cause) => {
+    throw new Error("The service is not answering.", { cause });
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(body.error ?? `The answer was ${response.status} ${response.statusText}.`), { status: response.status, parts: body.parts });
+}
+
+async function inTurn(work) {
+  if (running < mostAtOnce) running++;
+  else await new Promise((resolve) => waiting.push(resolve));
+  try {
+    return await work();
+  } finally {
+    if (waiting.length > 0) waiting.shift()();
+    else running--;
   }
-  return response;
 }
 
 // A 64-bit integer would be rounded as a JavaScript number.
 const exactly = (_, value, context) =>
   typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value;
 
-const get = async (path, query, signal) => (await request(path, query, { signal })).json();
-const getExactly = async (path, query, signal) => JSON.parse(await (await request(path, query, { signal })).text(), exactly);
+const get = (path, query, signal) => inTurn(async () => JSON.parse(await (await request(path, query, { signal })).text(), exactly));
+
+// poll goes ahead of the other requests.
+export const poll = async (path, signal) => (await request(path, {}, { signal, priority: "high" })).json();
 
 export const peek = { peek: true };
 
-export const stats = () => get("stats");
-export const history = async () => (await get("stats/history")).samples;
-export const loadedMaps = async () => (await get("stats/maps")).maps;
-export const maps = async () => (await get("maps")).maps;
-export const tables = async () => (await get("tables")).tables;
-export const check = () => get("check");
-export const reload = () => request("reload", {}, { method: "POST" });
+export const reload = (acceptRemovals) => request("reload", { accept_removals: acceptRemovals }, { method: "POST" });
+export const rollback = () => request("-/rollback", {}, { method: "POST" });
+export const history = async (signal) => (await get("-/history", {}, signal)).generations;
+export const diff = (query, signal) => get("-/diff", query, signal);
+export const check = (query, signal) => get("check", query, signal);
 
-export const map = (id, signal) => get(`maps/${id}`, peek, signal);
-export const record = (table, id, signal) => getExactly(`${table}/${id}`, peek, signal);
-export const listing = (table, query, signal) => getExactly(table, query, signal);
+export const outline = (id, signal) => get(`maps/${id}/outline`, peek, signal);
+export const mapsWhere = (query, signal) => get("maps", query, signal);
+export const listing = (table, query, signal) => get(encodeURIComponent(table), query, signal);
 
-export async function tiles(id, pixels, signal) {
-  const response = await request(`maps/${id}/tiles.png`, { ...peek, pixels }, { signal });
-  return createImageBitmap(await response.blob());
-}
+export const tiles = (id, pixels, signal) =>
+  inTurn(async () => createImageBitmap(await (await request(`maps/${id}/tiles.png`, { ...peek, pixels }, { signal })).blob()));
 
-// names returns a Map from id to name. It has null for a record that does not
-// exist, and no entry for those past the limit of one batch.
-export async function names(table, ids, signal) {
-  const wanted = [...new Set(ids)].filter((id) => Number.isInteger(id) && id >= 0 && id < 2 ** 31).slice(0, 1000);
-  if (wanted.length === 0) return new Map();
-  const { records, missing } = await get(table, { ...peek, ids: wanted }, signal);
-  const absent = new Set(missing);
-  let next = 0;
-  return new Map(wanted.map((id) => [id, absent.has(id) ? null : String(records[next++].name ?? "")]));
-}
+// batch goes by keys=, since a browser would tidy a key such as ".." out of a path.
+export const batch = (table, keys, signal) => listing(table, { ...peek, keys: json(keys) }, signal);
+export const recordURL = (table, key) => url(encodeURIComponent(table), { ...peek, keys: json([key]) });

@@ -1,15 +1,17 @@
 // A chart of the last few minutes.
 
-import { clock, fill, svg } from "./dom.js";
+import { el, patch, svg } from "./dom.js";
+import { clock } from "./text.js";
 
 const height = 190;
 const margin = { left: 62, right: 10, top: 18, bottom: 22 };
 
-// drawChart fills box with areas. ages are the samples' seconds before now. Each
-// series has a kind and values from 0 to top, with null for a gap. limit is an
-// optional line.
-export function drawChart(box, { title, ages, series, top, format, limit }) {
-  const width = box.clientWidth;
+// chart draws areas as wide as it has room for. ages are the samples' seconds before now.
+// Each series has a kind and values from 0 to top, with null for a gap. limit is an
+// optional line, and note optional words in the middle.
+export const chart = (options) => el("div", { class: "chart", draw: (box) => patch(box, drawing(box.clientWidth, options)) });
+
+function drawing(width, { title, ages, series, top, format, limit, note }) {
   const span = [60, 120, 240, 600].find((seconds) => seconds >= (ages[0] ?? 0)) ?? 600;
   const x = (age) => margin.left + (width - margin.left - margin.right) * (1 - Math.min(age / span, 1));
   const y = (value) => margin.top + (height - margin.top - margin.bottom) * (1 - value / top);
@@ -32,7 +34,7 @@ export function drawChart(box, { title, ages, series, top, format, limit }) {
     ? [rule("limit", limit.value), label(limit.label, x(0), y(limit.value) - 6, "end", "limit")]
     : label(`${limit.label} ↑`, x(0), margin.top - 6, "end", "limit"));
 
-  fill(box, svg("svg", { width, height, role: "img", "aria-label": title }, grid, times, areas, ceiling));
+  return [svg("svg", { width, height, role: "img", "aria-label": title }, grid, times, areas, ceiling), note && el("p", { class: "over faint" }, note)];
 }
 
 // runs returns the positions of each stretch of values without a gap.

@@ -1,31 +1,55 @@
-// What `tempcache check` finds, for the whole world or for one map or NPC.
+// What `tempcache check` finds, for the whole world or for one map, table or record.
 
-import { count, el, empty, faint, fill, panel, plural, table } from "./dom.js";
-import { findings } from "./world.js";
+import { linkTo, offsetIn } from "./address.js";
+import * as api from "./api.js";
+import { el } from "./dom.js";
+import { mapAddress, recordAddress } from "./links.js";
+import { load } from "./load.js";
+import { count, plural } from "./text.js";
+import { answer, empty, faint, own, panel, row, skipPager, table, toolbar, tools } from "./widgets.js";
+import { world } from "./world.js";
 
-const placeOf = ({ map, x, y, npc }) => (map === undefined ? `#/npcs/${npc}` : `#/maps/${map}?at=${x},${y}`);
+const [perScreen, perPanel] = [100, 6];
 
-const list = (all) =>
-  table(["Where", "Mistake"], all.map((finding) => [el("a", { href: placeOf(finding) }, finding.where), el("span", { class: "prose" }, finding.message)]));
-
-export function checkView() {
-  const [total, results] = [faint(), el("section", { class: "panel", id: "findings" }, empty("Checking the world…"))];
-  findings().then((report) => {
-    fill(total, plural(report.total, "mistake"));
-    fill(results,
-      report.total ? list(report.findings) : empty("No mistakes found in exits, spawns, drops or shops."),
-      report.total > report.findings.length &&
-        empty(`These are the first ${count(report.findings.length)}. “tempcache check” lists them all.`));
-  }, (error) => fill(results, empty(error.message)));
-  return { nodes: [el("div", { class: "toolbar" }, el("h1", {}, "Check"), total), results] };
+function place({ map, x, y, table: name, key, where }) {
+  if (name) return el("a", { href: recordAddress(name, key) }, own(where));
+  return el("a", { href: mapAddress(world.maps.get(map) ?? { key: map }, { at: `${x},${y}` }) }, own(where));
 }
 
-// findingsAbout stays hidden unless something is found, and does not hold up its view.
-export function findingsAbout(matches) {
-  const box = el("div", { class: "mistakes", hidden: true });
-  findings().then((report) => {
-    const found = report.findings.filter(matches);
-    fill(box, panel("Mistakes", null, list(found))).hidden = found.length === 0;
-  }, () => {}); // The check view says why.
-  return box;
+export function checkScreen(query) {
+  const about = { map: query.get("map"), table: query.get("table"), key: query.get("key") };
+  const [skip, subject] = [offsetIn(query, "skip"), about.table ?? (about.map && `map ${about.map}`)];
+  const slot = load("findings", { ...about, from: skip, limit: perScreen }, api.check);
+  const title = subject ? `Check of ${subject}` : "Check";
+  const results = ({ total, findings, next, summary }) => [
+    findings.length > 0
+      ? table(["Where", "Mistake"], findings.map((finding, i) => row(skip + i, place(finding), el("span", { class: "prose" }, finding.message))))
+      : empty(total > 0 ? "There are no more." : "No mistakes found."),
+    skipPager({ skip, size: perScreen, shown: findings.length, more: next !== null, total }),
+    el("p", { class: "pager faint" }, summary),
+  ];
+  return {
+    title,
+    nodes: [
+      toolbar(title, slot.value && faint(plural(slot.value.total, "mistake")), Boolean(subject) && tools(el("a", { href: "#/check" }, "The whole world"))),
+      el("section", { class: "panel", id: "findings" }, answer(slot, results, "Checking the world…")),
+    ],
+  };
+}
+
+// mistakesOf shows nothing if there are none, and does not hold up its screen.
+export function mistakesOf(about) {
+  const slot = load("mistakes", { ...about, limit: perPanel }, api.check);
+  if (slot.value?.total === 0) return null;
+  const results = ({ total, findings }) => [
+    el("ul", { class: "items" }, findings.map((finding) => el("li", {}, place(finding), ": ", finding.message))),
+    total > findings.length && el("a", { href: linkTo(["check"], about) }, `All ${count(total)}`),
+  ];
+  if (!slot.value && !slot.error) return el("p", { class: "faint" }, "Checking for mistakes…");
+  return el("div", { class: "mistakes" }, panel(slot.error ? "The check failed" : "Mistakes", slot.value && faint(count(slot.value.total)), answer(slot, results)));
+}
+
+export function mistakesLink(name) {
+  const total = load("mistakes", { table: name, limit: 1 }, api.check).value?.total;
+  return total > 0 && el("a", { class: "badge bad", href: linkTo(["check"], { table: name }) }, plural(total, "mistake"));
 }

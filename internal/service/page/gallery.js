@@ -1,75 +1,70 @@
 // All the maps, a screenful at a time.
 
+import { adjust, offsetIn } from "./address.js";
 import * as api from "./api.js";
-import { clock, count, el, empty, faint, fill, plural } from "./dom.js";
-import { world } from "./world.js";
+import { el } from "./dom.js";
+import { mapAddress, mapKey, mapName } from "./links.js";
+import { load } from "./load.js";
+import { clock, parseSearch, plain, plural } from "./text.js";
+import { badge, empty, faint, own, pageOf, searchBox, toolbar, tools } from "./widgets.js";
+import { findMap, world } from "./world.js";
 
-const perScreen = 30;
+const [perScreen, thumbnailPixels] = [30, 200];
 
 // residency says whether a map is in memory, and for how long.
 export function residency(id) {
   const loaded = world.loaded.get(id);
-  const badge = (kind, text) => el("span", { class: `badge ${kind}` }, text);
   if (!loaded) return badge("", "On disk");
   if (loaded.preloaded) return badge("kept", "Preloaded");
   return badge("warm", loaded.evict_in_seconds === null ? "Loaded" : `Evicted in ${clock(loaded.evict_in_seconds)}`);
 }
 
+const painted = new WeakMap(); // the image on each canvas
+
 // picture is a canvas because an img would keep showing a map that has been reloaded.
-export function picture({ id, width, height }, pixels, signal) {
-  const canvas = el("canvas", { width, height, role: "img", "aria-label": `Picture of map ${id}` });
-  api.tiles(id, pixels, signal).then((image) => {
-    Object.assign(canvas, { width: image.width, height: image.height, className: "drawn" });
-    canvas.getContext("2d").drawImage(image, 0, 0);
-    image.close();
-  }, (error) => (canvas.title = error.message));
-  return canvas;
+export function picture(map, pixels) {
+  const { value: image, error } = load(`picture of ${map.id}`, null, (_, signal) => api.tiles(map.id, pixels, signal));
+  const draw = (canvas) => {
+    if (image && painted.get(canvas) !== image) canvas.getContext("2d").drawImage(image, 0, 0);
+    painted.set(canvas, image);
+  };
+  const { width, height } = image ?? map;
+  if (error) return el("p", { class: "over broken", title: error.message }, "The picture could not be loaded.");
+  return el("canvas", { width, height, class: Boolean(image) && "drawn", role: "img", "aria-label": `Picture of ${mapName(map)}`, draw });
 }
 
-export function galleryView({ query }, signal) {
-  const search = el("input", { type: "search", placeholder: "Name or id", "aria-label": "Find a map", value: query.get("name"), oninput: () => go(0) });
-  const loadedOnly = el("input", { type: "checkbox", checked: query.has("loaded"), onchange: () => go(0) });
-  const [total, cards, pager] = [faint(), el("div", { class: "gallery" }), el("p", { class: "pager" })];
-  let badges = [];
-  let drawing = new AbortController();
+const card = (map) => el("a", { key: map.id, class: "panel card", href: mapAddress(map) },
+  el("div", { class: "thumbnail" }, picture(map, thumbnailPixels)),
+  el("strong", {}, own(mapName(map))),
+  el("div", { class: "heading" }, faint(mapName(map) !== map.key && [own(mapKey(map)), " · "], `${map.width}×${map.height}`), residency(map.id)));
 
-  const tick = () => badges.forEach(([id, box]) => fill(box, residency(id)));
-
-  function card(map) {
-    const badge = el("span");
-    badges.push([map.id, badge]);
-    return el("a", { class: "panel card", href: `#/maps/${map.id}` },
-      el("div", { class: "thumbnail" }, picture(map, 200, AbortSignal.any([signal, drawing.signal]))),
-      el("strong", {}, el("bdi", {}, map.name || `Map ${map.id}`)),
-      el("div", { class: "heading" }, faint(`#${map.id} · ${map.width}×${map.height}`), badge));
+// byKey has the maps in the order that people expect, with the text that a search looks in.
+const sorted = new WeakMap();
+function byKey() {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  if (!sorted.has(world.maps)) {
+    sorted.set(world.maps, [...world.maps.values()].sort((a, b) => compare(a.key, b.key)).map((map) => [map, plain(`${map.name}\n${map.key}`)]));
   }
+  return sorted.get(world.maps);
+}
 
-  function go(skip) {
-    const state = new URLSearchParams({ name: search.value, skip, ...(loadedOnly.checked && { loaded: "" }) });
-    history.replaceState(null, "", `#/maps?${state}`); // Coming back finds the same maps.
-    drawing.abort();
-    [drawing, badges] = [new AbortController(), []];
-
-    const text = search.value.trim().toLowerCase();
-    const isExact = (map) => String(map.id) === text;
-    const found = [...world.maps.values()]
-      .filter((map) => (isExact(map) || map.name.toLowerCase().includes(text)) && (!loadedOnly.checked || world.loaded.has(map.id)))
-      .sort((a, b) => isExact(b) - isExact(a));
-    const end = Math.min(skip + perScreen, found.length);
-    const turn = (label, to, possible) => el("button", { disabled: !possible, onclick: () => (go(to), scrollTo(0, 0)) }, label);
-    fill(total, plural(found.length, "map"));
-    fill(cards, found.length ? found.slice(skip, end).map(card) : empty("No map matches."));
-    fill(pager, found.length > perScreen && [
-      turn("Previous", Math.max(skip - perScreen, 0), skip > 0),
-      faint(`${count(skip + 1)} to ${count(end)}`),
-      turn("Next", end, end < found.length),
-    ]);
-    tick();
-  }
-
-  go(Number(query.get("skip")) || 0);
+export function galleryScreen(query) {
+  const { id, words, meansID } = parseSearch(query.get("name") ?? "");
+  const [exact, wanted, loadedOnly] = [findMap(id), plain(words), query.has("loaded")];
+  const similar = id && !words ? [] : byKey().filter(([map, text]) => map !== exact && text.includes(wanted)).map(([map]) => map);
+  const found = [exact ?? [], similar].flat().filter((map) => !loadedOnly || world.loaded.has(map.id));
+  const [page, pager] = pageOf(found, offsetIn(query, "skip"), perScreen);
+  const isAbsent = meansID && !exact;
+  const onchange = ({ target }) => adjust({ loaded: target.checked ? "yes" : null, skip: null });
   return {
-    nodes: [el("div", { class: "toolbar" }, el("h1", {}, "Maps"), total, el("label", {}, loadedOnly, "Loaded only"), search), cards, pager],
-    tick,
+    title: "Maps",
+    nodes: [
+      toolbar("Maps", faint(plural(found.length, "map")), tools(
+        el("label", {}, el("input", { type: "checkbox", checked: loadedOnly, onchange }), "Loaded only"),
+        searchBox(query, "Find a map", "Search, or #id"))),
+      isAbsent && el("p", { class: "note" }, "There is no map ", own(`#${id}`), "."),
+      el("div", { class: "gallery" }, page.map(card), page.length === 0 && !isAbsent && empty(world.maps.size > 0 ? "No map matches." : "The world has no maps.")),
+      pager,
+    ],
   };
 }

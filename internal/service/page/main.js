@@ -1,90 +1,71 @@
-// The frame of the page: polling, the header, and which view the address shows.
+// Which screen an address shows, and when the page polls and draws.
 //
-// A view takes the address's parts and an AbortSignal, and returns its nodes
-// and, if it has live parts, a tick to call after each poll.
+// A screen is a function from the address to {title, nodes}. It is called again
+// after every poll and every answer, and keeps no state of its own.
 
-import * as api from "./api.js";
-import { el, empty, fill, titleOf } from "./dom.js";
-import { checkView } from "./check.js";
-import { galleryView } from "./gallery.js";
-import { mapView } from "./map.js";
-import { overview } from "./overview.js";
-import { recordView, tableView } from "./records.js";
-import { findTable, poll, world } from "./world.js";
+import { arrive, here, restorePlace } from "./address.js";
+import { checkScreen } from "./check.js";
+import { el, patch } from "./dom.js";
+import { header, troubles, warnings } from "./frame.js";
+import { galleryScreen } from "./gallery.js";
+import { diffScreen, historyScreen } from "./history.js";
+import { listingScreen } from "./listing.js";
+import { drawWith, forget, isLoading, redraw, tracking } from "./load.js";
+import { mapScreen } from "./map.js";
+import { overviewScreen } from "./overview.js";
+import { recordScreen } from "./record.js";
+import { tablesScreen } from "./tables.js";
+import { clip } from "./text.js";
+import { empty, message } from "./widgets.js";
+import { poll, world } from "./world.js";
 
 const pollEvery = 2000;
 
-const [nav, main, status, alert, reloadButton] = ["nav", "main", "#status", "#alert", "#reload"].map((s) => document.querySelector(s));
-let shown = { leaving: new AbortController() };
+// No table can have these names.
+const screens = new Map([
+  ["", overviewScreen], ["maps", galleryScreen], ["tables", tablesScreen], ["check", checkScreen],
+  ["-/history", historyScreen], ["-/diff", diffScreen],
+]);
 
-function chooseView({ part, id }) {
-  if (part === "") return overview;
-  if (part === "check") return checkView;
-  if (part === "maps") return id === undefined ? galleryView : mapView;
-  if (findTable(part)) return id === undefined ? tableView : recordView;
-  return () => ({ nodes: empty("The world has no such table.") });
+function screenAt({ path, segments, query }) {
+  if (!world.stats) return { title: "Connecting", nodes: empty("Waiting for the service…") };
+  const [part, ...rest] = segments ?? [];
+  const [fixed, table] = [screens.get(segments?.join("/")), world.tables.get(part?.toLowerCase())];
+  if (fixed) return fixed(query);
+  if (part === "maps") return mapScreen(rest.join("/"), query);
+  if (table?.error) return message(table.name, table.error);
+  if (table) return rest.length > 0 ? recordScreen(table, rest) : listingScreen(table, query);
+  return message("No such page", `The address #${clip(path, 80)} names no table or screen. `, el("a", { href: "#/tables" }, "See the tables"));
 }
 
-async function show() {
-  if (!world.stats) return;
-  const [, part = "", id, query] = location.hash.match(/^#\/(\w*)(?:\/(\d+))?(?:\?(.*))?$/) ?? [];
-  const place = { part, id: id && Number(id), query: new URLSearchParams(query) };
+const [bar, alert, main] = ["header", "#alert", "main"].map((selector) => document.querySelector(selector));
 
-  const sections = ["maps", ...world.tables.map((table) => table.name), "check"].map((name) => [name, titleOf(name)]);
-  fill(nav, [["", "Overview"], ...sections].map(([name, title]) =>
-    el("a", { href: `#/${name}`, "aria-current": name === part && "page" }, title)));
-
-  shown.leaving.abort();
-  const mine = (shown = { leaving: new AbortController() });
-  main.setAttribute("aria-busy", true);
-  let view;
-  try {
-    view = await chooseView(place)(place, mine.leaving.signal);
-  } catch (error) {
-    view = { nodes: empty(error.message) };
-  }
-  if (shown !== mine) return;
-  fill(main, view.nodes);
-  main.removeAttribute("aria-busy");
-  mine.tick = view.tick;
-  mine.tick?.();
-}
-
-function warn(text) {
-  alert.hidden = !text;
-  if (alert.textContent !== text) alert.textContent = text; // Or a poll would undo a selection.
-}
-
-function showStatus({ generation, stale, last_reload: last }) {
-  const at = last && new Date(last.time).toLocaleTimeString();
-  status.className = "live";
-  fill(status, `Generation ${generation}`, last?.changes && ` · ${at}, ${last.changes}`);
-  if (last?.error) warn(`The reload at ${at} failed, so it changed nothing.\n${last.error}`);
-  else warn(stale ? `The sources could not be read, so this may be out of date.\n${stale}` : "");
-}
-
-async function refresh() {
-  try {
-    const changed = await poll();
-    showStatus(world.stats);
-    if (changed) show();
-    else shown.tick?.();
-  } catch (error) {
-    status.className = "";
-    warn(`The service is not answering: ${error.message}`);
-  }
-}
-
-reloadButton.addEventListener("click", async () => {
-  reloadButton.disabled = true;
-  await api.reload().then(refresh, (error) => warn(`The reload failed, so it changed nothing.\n${error.message}`));
-  reloadButton.disabled = false;
+drawWith(() => {
+  const [place, all] = [here(), troubles()];
+  const { title, nodes } = tracking(() => screenAt(place));
+  document.title = `${all.some(({ mild }) => !mild) ? "⚠ " : ""}${clip(title, 80)} · tempcache`;
+  patch(bar, header(place.segments?.[0], all));
+  patch(alert, warnings(all));
+  patch(main, el("div", { key: place.path, class: "screen", "aria-busy": isLoading() }, nodes));
+  restorePlace(Boolean(world.stats) && !isLoading());
 });
 
-addEventListener("hashchange", () => show().then(() => scrollTo(0, 0)));
-addEventListener("resize", () => shown.tick?.());
+addEventListener("hashchange", () => {
+  arrive();
+  forget();
+  redraw();
+});
+addEventListener("resize", redraw);
+addEventListener("online", poll);
+document.addEventListener("visibilitychange", () => {
+  world.heard = 0; // Anything may happen while the page does not poll.
+  redraw();
+  if (!document.hidden) poll();
+});
 
+arrive();
+redraw();
 for (;;) {
-  if (!document.hidden || !world.stats) await refresh();
+  if (!document.hidden || !world.stats) await poll();
   await new Promise((resolve) => setTimeout(resolve, pollEvery));
 }

@@ -1,95 +1,108 @@
-// One map: its picture, with exits and spawns that link onward.
+// One map: its picture, and lists of what is on it and what leads to it.
 
+import { adjust, offsetIn } from "./address.js";
 import * as api from "./api.js";
-import { findingsAbout } from "./check.js";
-import { count, el, empty, faint, fill, legend, panel, percent, plural, reference, svg, table } from "./dom.js";
-import { picture, residency } from "./gallery.js";
-import { namesIn, world } from "./world.js";
+import { mistakesOf } from "./check.js";
+import { el } from "./dom.js";
+import { residency } from "./gallery.js";
+import { linker, mapKey, mapLink, mapName, referencesFrom } from "./links.js";
+import { load } from "./load.js";
+import { objectName, plan, targetName } from "./plan.js";
+import { referrers } from "./referrers.js";
+import { clip, count, fold, json, plain } from "./text.js";
+import { isNested } from "./values.js";
+import { answer, button, empty, faint, message, own, pageOf, panel, row, searchBox, table, toolbar, tools } from "./widgets.js";
+import { findMap, world } from "./world.js";
 
-// More than these would hide the map, or slow the browser.
-const [mostLabels, mostLinks, mostRows] = [24, 2000, 200];
+const [mostRows, objectsPerScreen] = [200, 50];
 
-const key = [
-  ["ground", "Ground"], ["wall", "Wall"], ["high-wall", "Wall, stops attacks"], ["cover", "Stops attacks"],
-  ["edge", "One-way"], ["exit", "Exit"], ["spawn", "Spawn"], ["mailbox", "Mailbox"],
-];
+const exitsTo = { table: "maps", path: ["exit", "map"], title: "Exits of other maps" };
 
-export async function mapView({ id, query }, signal) {
-  const map = await api.map(id, signal);
-  const npcs = await namesIn("npcs", map.spawns.map((spawn) => spawn.npc), signal);
-  const [badge, pointer] = [el("span"), faint()];
-  const file = (label, path) => el("a", { href: api.url(`maps/${id}${path}`, api.peek) }, label);
-
-  const plan = el("div", { class: "plan", style: { maxWidth: `max(280px, ${(76 * map.width) / map.height}vh)` } },
-    picture(map, Math.min(Math.round(0.9 * innerHeight * devicePixelRatio), 2048), signal), overlay(map, npcs, query.get("at")));
-  plan.addEventListener("pointermove", ({ clientX, clientY }) => {
-    const box = plan.getBoundingClientRect();
-    fill(pointer, `${Math.ceil(((clientX - box.x) / box.width) * map.width)},${Math.ceil(((clientY - box.y) / box.height) * map.height)}`);
-  });
-
-  return {
-    nodes: [
-      el("div", { class: "toolbar" },
-        el("h1", {}, el("bdi", {}, map.name || `Map ${id}`)), badge,
-        faint(`#${id} · ${map.width}×${map.height} · version ${map.version} · weather ${map.weather} · music ${map.music}`),
-        el("span", { class: "files" }, file("JSON", ""), file("Blob", "/blob"), file("PNG", "/image.png"))),
-      el("div", { class: "split" },
-        el("section", { class: "panel" }, plan, el("div", { class: "heading" }, legend(key), pointer)),
-        el("div", { class: "stack" },
-          findingsAbout((finding) => finding.map === id),
-          tally("Exits", map.exits, (exit) => exit.map, (to) => reference("maps", to, world.maps.get(to)?.name), ["To", "Tiles"]),
-          tally("Spawns", map.spawns, (spawn) => spawn.npc, (npc) => reference("npcs", npc, npcs.get(npc)), ["NPC", "Count"]),
-          map.properties && panel("Properties", null, table(["Name", "Value"], Object.entries(map.properties))))),
-    ],
-    tick: () => fill(badge, residency(id)),
-  };
-}
+const referenceOn = (kind, property) => referencesFrom("maps").find(({ fields }) => fields[0] === fold(kind) && fields[1] === fold(property));
 
 function tally(title, items, keyOf, link, headings) {
   const groups = [...Map.groupBy(items, keyOf)];
-  return panel(title, faint(count(items.length)),
-    groups.length ? table(headings, groups.slice(0, mostRows).map(([id, group]) => [link(id), count(group.length)])) : empty("None"),
+  return items.length > 0 && panel(title, faint(count(items.length)),
+    table(headings, groups.slice(0, mostRows).map(([id, group]) => row(id, link(id), count(group.length)))),
     groups.length > mostRows && empty(`and ${count(groups.length - mostRows)} more`));
 }
 
-// doorways joins neighbouring exits to the same map into rectangles. Exits come row by row.
-function doorways(exits) {
-  const rows = [];
-  for (const exit of exits) {
-    const last = rows.at(-1);
-    if (last?.map === exit.map && last.y === exit.y && last.x + last.width === exit.x) last.width++;
-    else rows.push({ ...exit, width: 1, height: 1 });
-  }
-  const above = new Map();
-  return rows.filter((row) => {
-    const shape = [row.map, row.x, row.width].join();
-    const door = above.get(shape);
-    if (door && door.y + door.height === row.y) door.height++;
-    else above.set(shape, row);
-    return above.get(shape) === row;
-  });
+function exits(outline) {
+  const link = (id) => (world.maps.has(id) ? mapLink(world.maps.get(id)) : el("span", { class: "broken" }, "✕ ", own(targetName(outline, id)), ", missing here"));
+  return tally("Exits", outline.exits, (exit) => exit.map, link, ["To", "Tiles"]);
 }
 
-function overlay(map, npcs, at) {
-  const doors = doorways(map.exits).slice(0, mostLinks);
-  const leadsTo = (door) => ({ href: `#/maps/${door.map}?at=${door.to_x},${door.to_y}` });
-  const nameOf = (door) => world.maps.get(door.map)?.name || `Map ${door.map}`;
-  const spot = (link, title, { x, y, width = 1, height = 1 }) =>
-    svg("a", link, svg("title", {}, title), svg("rect", { x: x - 1, y: y - 1, width, height }));
+function spawns(outline) {
+  const reference = referenceOn("spawn", "npc");
+  const linkFor = linker("spawns", reference ? outline.spawns.map(({ npc }) => [reference, npc]) : []);
+  return tally("Spawns", outline.spawns, (spawn) => spawn.npc, (npc) => (reference && linkFor(reference, npc)) ?? `#${npc}`, ["NPC", "Count"]);
+}
 
-  // A label sits on the side of its door that faces the middle, so it stays on the map.
-  const label = (door) => {
-    const [across, down] = [(door.x - 1 + door.width / 2) / map.width, (door.y - 1 + door.height / 2) / map.height];
-    const vertical = down < 0.5 ? { top: percent((door.y - 1 + door.height) / map.height) } : { bottom: percent(1 - (door.y - 1) / map.height) };
-    return el("a", { ...leadsTo(door), class: "door", style: { ...vertical, left: percent(across), translate: percent(-across) } },
-      el("bdi", {}, nameOf(door)));
+// propertiesOf returns a function that shows the properties of one of some objects.
+function propertiesOf(slot, objects) {
+  const pairs = ({ class: kind, properties }) => Object.entries(properties).map(([name, value]) => [referenceOn(kind, name), value, name]);
+  const linkFor = linker(slot, objects.flatMap(pairs).filter(([reference]) => reference));
+  return (object) => el("dl", { class: "members" }, pairs(object).map(([reference, value, name]) => [
+    el("dt", {}, own(name)),
+    el("dd", {}, (reference && linkFor(reference, value)) ?? own(clip(isNested(value) ? json(value) : String(value), 500))),
+  ]));
+}
+
+const tilesOf = ({ x, y, width, height }) => (width === 0 ? "outside the map" : `${x},${y}${width * height > 1 ? ` · ${width}×${height}` : ""}`);
+
+const chosenPanel = (placed) => el("div", { id: "chosen" },
+  panel(own(objectName(placed.object)), button("Close", true, () => adjust({ object: null })),
+    faint(own([placed.object.class, placed.object.shape, tilesOf(placed), `layer ${placed.object.layer}`].filter(Boolean).join(" · "))),
+    propertiesOf("chosen", [placed.object])(placed.object)));
+
+function objectsPanel(outline, query) {
+  const wanted = plain(query.get("name") ?? "").trim();
+  const matches = ({ object }) => wanted === "" || wanted === `#${object.id}` || plain([object.name, object.class, json(object.properties)].join("\n")).includes(wanted);
+  const [page, pager] = pageOf(outline.objects.filter(matches), offsetIn(query, "skip"), objectsPerScreen);
+  const properties = propertiesOf("objects", page.map(({ object }) => object));
+  const choose = ({ id }) => {
+    adjust({ object: id });
+    scrollTo(0, 0);
   };
-  const [, x, y] = at?.match(/^(\d+),(\d+)$/) ?? [];
+  return el("div", { id: "objects", class: "paged" }, panel(["Objects ", faint(count(outline.objects.length))], searchBox(query, "Find an object", "Name, class or property"),
+    page.length === 0 ? empty("No object matches.") : table(["Object", "Class", "Tiles", "Properties"], page.map((placed, i) => row(`${i} ${placed.object.id}`,
+      button(own(objectName(placed.object)), true, () => choose(placed.object), { class: "link", title: "Show it on the map" }),
+      own(placed.object.class), tilesOf(placed), properties(placed.object)))),
+    pager));
+}
+
+function details(outline, query) {
+  const findings = load("faults", { map: outline.id }, api.check).value?.findings ?? [];
+  const chosen = outline.objects.find(({ object }) => String(object.id) === query.get("object"));
   return [
-    svg("svg", { viewBox: `0 0 ${map.width} ${map.height}` },
-      map.spawns.slice(0, mostLinks).map((spawn) => spot({ href: `#/npcs/${spawn.npc}` }, npcs.get(spawn.npc) || `NPC ${spawn.npc}`, spawn)),
-      doors.map((door) => spot(leadsTo(door), `${nameOf(door)}, ${plural(door.width * door.height, "exit")}`, door)),
-      x && svg("circle", { class: "here", cx: x - 0.5, cy: y - 0.5, r: Math.max(1, map.width / 60, map.height / 60) })),
-    doors.length <= mostLabels && doors.map(label),
+    el("div", { class: "split" },
+      plan(outline, { faults: findings.filter(({ kind }) => kind.startsWith("exit_")), chosen, at: query.get("at") }),
+      el("div", { class: "stack" },
+        chosen && chosenPanel(chosen),
+        mistakesOf({ map: outline.key }),
+        exits(outline),
+        spawns(outline),
+        referrers("maps", [...new Set([outline.key, String(outline.id)])], [[exitsTo, outline.id]]),
+        outline.properties && panel("Properties", null, propertiesOf("map", [])({ class: "", properties: outline.properties })),
+        outline.layers.length > 0 && panel("Layers", null, own(outline.layers.join(", "))))),
+    outline.objects.length > 0 && objectsPanel(outline, query),
   ];
+}
+
+export function mapScreen(name, query) {
+  const map = findMap(name);
+  if (!map) return message("No such map", "There is no map ", own(clip(name, 80)), ". ", el("a", { href: "#/maps" }, "See the maps"));
+  const slot = load("outline", map.id, api.outline);
+  const file = (label, path) => el("a", { href: api.url(`maps/${map.id}${path}`, api.peek) }, label);
+  const numbers = Object.entries({ version: map.version, weather: slot.value?.weather, music: slot.value?.music }).filter(([, n]) => n);
+  const facts = [
+    mapName(map) !== map.key && mapKey(map), map.key !== String(map.id) && `#${map.id}`, `${map.width}×${map.height}`, ...numbers.map((fact) => fact.join(" ")),
+  ];
+  return {
+    title: `${mapName(map)} · Maps`,
+    nodes: [
+      toolbar(mapName(map), residency(map.id), faint(own(facts.filter(Boolean).join(" · "))), tools(file("JSON", ""), file("Blob", "/blob"), file("PNG", "/image.png"))),
+      answer(slot, (outline) => details(outline, query)),
+    ],
+  };
 }

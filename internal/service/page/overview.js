@@ -1,32 +1,26 @@
-// The first view: memory, hit rate and the maps that are loaded.
+// The first screen: memory, hit rate and the maps that are loaded.
 
-import { drawChart } from "./chart.js";
-import { bytes, count, el, empty, faint, fill, legend, panel, percent, plural, reference, table } from "./dom.js";
+import { chart } from "./chart.js";
+import { el } from "./dom.js";
 import { residency } from "./gallery.js";
+import { mapLink } from "./links.js";
+import { bytes, count, percent, plural } from "./text.js";
+import { empty, faint, legend, panel, row, table } from "./widgets.js";
 import { world } from "./world.js";
 
 const mostRows = 12;
 
-export function overview() {
-  const figures = el("div", { class: "figures" });
-  const [memory, hits] = [el("div", { class: "chart" }), el("div", { class: "chart" })];
-  const loaded = el("div", { id: "loaded" });
-  return {
-    nodes: [
-      figures,
-      el("div", { class: "pair" },
-        panel("Memory", legend([["maps", "Maps"], ["records", "Records"], ["pages", "Pages"]]), memory),
-        panel("Hit rate", faint("of maps and records"), hits)),
-      panel("Loaded maps", faint("Looking here keeps nothing loaded"), loaded),
-    ],
-    tick() {
-      fill(figures, headlines(world.stats));
-      drawMemory(memory);
-      drawHits(hits);
-      fill(loaded, loadedMaps());
-    },
-  };
-}
+export const overviewScreen = () => ({
+  title: "Overview",
+  nodes: [
+    el("h1", { class: "unseen" }, "Overview"),
+    el("div", { class: "figures" }, headlines(world.stats)),
+    el("div", { class: "pair" },
+      panel("Memory", legend([["maps", "Maps"], ["records", "Records"], ["pages", "Pages"]]), memoryChart()),
+      panel("Hit rate", faint("of maps and records"), hitsChart())),
+    world.maps.size > 0 && panel("Loaded maps", faint("Looking here keeps nothing loaded"), el("div", { id: "loaded" }, loadedMaps())),
+  ],
+});
 
 function headlines(stats) {
   const figure = (label, value, whole, share, note) =>
@@ -38,7 +32,7 @@ function headlines(stats) {
   const evictions = (usage) => `Evicted: ${count(usage.evicted_idle)} idle, ${count(usage.evicted_budget)} for room`;
   const hits = stats.map_hits + stats.record_hits;
   const reads = hits + stats.maps.loads + stats.records.loads;
-  const records = world.tables.reduce((sum, { records }) => sum + records, 0);
+  const records = [...world.tables.values()].reduce((sum, one) => sum + one.records, 0);
   return [
     figure("Memory", bytes(stats.resident_bytes), `of ${bytes(stats.budget_bytes)}`,
       stats.resident_bytes / stats.budget_bytes, `${bytes(stats.pinned_bytes)} preloaded`),
@@ -50,11 +44,11 @@ function headlines(stats) {
   ];
 }
 
-const ages = () => world.history.map((sample) => world.history.at(-1).uptime_seconds - sample.uptime_seconds);
+const ages = () => world.samples.map((sample) => world.samples.at(-1).uptime_seconds - sample.uptime_seconds);
 
 // A world that uses little of its budget would be a flat line, so the scale follows the use.
-function drawMemory(box) {
-  const stack = (kind, height) => ({ kind, values: world.history.map(height) });
+function memoryChart() {
+  const stack = (kind, height) => ({ kind, values: world.samples.map(height) });
   const series = [
     stack("pages", (s) => s.map_bytes + s.record_bytes + s.page_bytes),
     stack("records", (s) => s.map_bytes + s.record_bytes),
@@ -63,18 +57,18 @@ function drawMemory(box) {
   const budget = world.stats.budget_bytes;
   const peak = Math.max(1024, ...series[0].values);
   const top = peak > budget / 8 ? Math.max(peak, budget) : 2 ** Math.ceil(Math.log2(1.25 * peak));
-  drawChart(box, { title: "Memory over time", ages: ages(), series, top, format: bytes, limit: { value: budget, label: `Budget ${bytes(budget)}` } });
+  return chart({ title: "Memory over time", ages: ages(), series, top, format: bytes, limit: { value: budget, label: `Budget ${bytes(budget)}` } });
 }
 
-function drawHits(box) {
-  const values = world.history.map((now, i) => {
-    const before = world.history[Math.max(i - 1, 0)];
+function hitsChart() {
+  const values = world.samples.map((now, i) => {
+    const before = world.samples[Math.max(i - 1, 0)];
     const hits = now.hits - before.hits;
     const reads = hits + now.misses - before.misses;
     return reads ? hits / reads : null;
   });
-  drawChart(box, { title: "Hit rate over time", ages: ages(), series: [{ kind: "hits", values }], top: 1, format: percent });
-  if (values.every((value) => value === null)) box.append(el("p", { class: "over faint" }, "No reads lately"));
+  const note = values.every((value) => value === null) && "No reads lately";
+  return chart({ title: "Hit rate over time", ages: ages(), series: [{ kind: "hits", values }], top: 1, format: percent, note });
 }
 
 function loadedMaps() {
@@ -82,7 +76,7 @@ function loadedMaps() {
   if (soonestFirst.length === 0) return empty("No map is in memory. A client's first read of one loads it.");
   return [
     table(["Map", "Memory", "Eviction"], soonestFirst.slice(0, mostRows).map(({ id, bytes: size }) =>
-      [reference("maps", id, world.maps.get(id)?.name), bytes(size), residency(id)])),
+      row(id, world.maps.has(id) ? mapLink(world.maps.get(id)) : `#${id}`, bytes(size), residency(id)))),
     soonestFirst.length > mostRows &&
       el("p", { class: "pager" }, el("a", { href: "#/maps?loaded" }, `All ${count(soonestFirst.length)} loaded maps`)),
   ];
