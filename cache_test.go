@@ -300,9 +300,7 @@ func TestATileLoopKeepsItsMappingAlive(t *testing.T) {
 
 func TestMapsAreFoundBesideALinkedDataFolder(t *testing.T) {
 	install, link := testworld.New(t).Maps(1).Write("ServerData/objects.csv", "id\n"), testworld.New(t).Path("data")
-	if err := os.Symlink(install.Path("ServerData"), link); err != nil {
-		t.Skip("links cannot be made here: ", err)
-	}
+	testenv.Symlink(t, install.Path("ServerData"), link)
 	enter(t, open(t, tempcache.Config{Dir: link}), 1)
 }
 

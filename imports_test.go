@@ -1,9 +1,10 @@
 package tempcache_test
 
 import (
-	"os/exec"
 	"regexp"
 	"testing"
+
+	"github.com/tempcache/tempcache/internal/testenv"
 )
 
 func TestPackagesLinkOnlyWhatTheyShould(t *testing.T) {
@@ -21,7 +22,7 @@ func TestPackagesLinkOnlyWhatTheyShould(t *testing.T) {
 		"./loader/tiled":     heavy + `|jackc|yaml|go-sql-driver`,
 		"./loader":           ours[1:] + `/(blob|evict)`,
 	} {
-		deps := must(exec.Command("go", "list", "-deps", pkg).Output())(t)
+		deps := must(testenv.Go(t, "list", "-deps", pkg).Output())(t)
 		if found := regexp.MustCompile(`(?m)^.*(`+unwanted+`).*$`).FindAll(deps, 3); found != nil {
 			t.Errorf("%s links %s", pkg, found)
 		}

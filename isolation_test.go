@@ -111,9 +111,7 @@ func TestARepairBringsInNoOtherEdits(t *testing.T) {
 
 func TestAGenerationStaysWithItsFolderWhenALinkIsRepointed(t *testing.T) {
 	root, v1, v2 := testworld.New(t), testworld.New(t).Maps(1).Items(2, 5), testworld.New(t).Maps(1).Write("objects.csv", "id,name,price\n1,a,x\n")
-	if err := os.Symlink(v1.Dir, root.Path("current")); err != nil {
-		t.Skip("links cannot be made here: ", err)
-	}
+	testenv.Symlink(t, v1.Dir, root.Path("current"))
 	cache, offline := open(t, tempcache.Config{Dir: root.Path("current")}), open(t, tempcache.Config{Dir: root.Path("current"), Offline: true})
 	wantIs(t, os.Symlink(v2.Dir, root.Path("next")), nil)
 	wantIs(t, os.Rename(root.Path("next"), root.Path("current")), nil)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/internal/testworld"
 )
 
@@ -49,9 +50,7 @@ func TestWatchPicksUpSavedFiles(t *testing.T) {
 func TestWatchFollowsLinksAndReplacedFolders(t *testing.T) {
 	root, shared := testworld.New(t), testworld.New(t).Items(1, 5)
 	first, second := testworld.New(t).Maps(1), testworld.New(t).Maps(1).Items(1, 7)
-	if err := os.Symlink(shared.Path("objects.csv"), first.Path("objects.csv")); err != nil {
-		t.Skip("links cannot be made here: ", err)
-	}
+	testenv.Symlink(t, shared.Path("objects.csv"), first.Path("objects.csv"))
 	wantIs(t, os.Symlink(first.Dir, root.Path("current")), nil)
 	cache := open(t, tempcache.Config{Dir: root.Path("current"), TempDir: t.TempDir(), Watch: true})
 	table := items(t, cache)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"go/format"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -51,7 +50,7 @@ func TestGeneratedCodeReadsRealGames(t *testing.T) {
 			for _, table := range tablesOf(t, flags) {
 				rows += table.Records
 			}
-			read, err := exec.CommandContext(t.Context(), "go", "run", w.Path("main.go"), w.Path("tables.go"), w.Path("cache")).CombinedOutput()
+			read, err := testenv.Go(t, "run", w.Path("main.go"), w.Path("tables.go"), w.Path("cache")).CombinedOutput()
 			if err != nil || string(read) != strconv.Itoa(rows) {
 				t.Errorf("want %d rows; got %v: %s", rows, err, read)
 			}

@@ -53,7 +53,7 @@ func TestASpawnOfAnUnknownMobIsRefused(t *testing.T) {
 
 func TestTheGeneratedFileIsCurrent(t *testing.T) {
 	w := copyWorld(t)
-	gen := exec.CommandContext(t.Context(), "go", "run", "../../cmd/tempcache", "gen", "--data", w.Dir, "--package", "main", "-o", w.Path("tables.go"))
+	gen := testenv.Go(t, "run", "../../cmd/tempcache", "gen", "--data", w.Dir, "--package", "main", "-o", w.Path("tables.go"))
 	if output, err := gen.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/internal/testworld"
 	"github.com/tempcache/tempcache/loader"
 )
@@ -85,8 +86,8 @@ func TestFoldersToWatch(t *testing.T) {
 
 func TestTheFoldersOfLinksTargetsAreWatched(t *testing.T) {
 	w := newWorld(t, "", "data/Maps/1.map", "x/a.csv", "y/a.ini")
-	link(t, w.Path("x/a.csv"), w.Path("data/npcs.csv"))
-	link(t, w.Path("y/a.ini"), w.Path("data/Server.ini"))
+	testenv.Symlink(t, w.Path("x/a.csv"), w.Path("data/npcs.csv"))
+	testenv.Symlink(t, w.Path("y/a.ini"), w.Path("data/Server.ini"))
 	root, _ := realPath(w.Dir)
 	got := strings.ReplaceAll(fmt.Sprint(mustLoad(t, Given{Dir: w.Path("data")}).Folders()), root, w.Dir)
 	if got = relative(w, got); !strings.Contains(got, "x y") {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/internal/testworld"
 	"github.com/tempcache/tempcache/loader"
 )
@@ -140,9 +141,9 @@ func TestAPatternsFolderMustExist(t *testing.T) {
 
 func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 	w := newWorld(t, "Table=a", "a/1.csv", "b/2.csv", "other.csv")
-	link(t, w.Path("b"), w.Path("a/b"))
-	link(t, w.Path("a"), w.Path("b/back"))
-	link(t, w.Dir, w.Path("a/up"))
+	testenv.Symlink(t, w.Path("b"), w.Path("a/b"))
+	testenv.Symlink(t, w.Path("a"), w.Path("b/back"))
+	testenv.Symlink(t, w.Dir, w.Path("a/up"))
 	tables, err := tablesOf(t.Context(), Given{Dir: w.Dir})
 	if err != nil {
 		t.Fatal(err)

@@ -79,13 +79,6 @@ func wantSame[T any](t *testing.T, want, got T) {
 	}
 }
 
-func link(t *testing.T, target, path string) {
-	t.Helper()
-	if err := os.Symlink(target, path); err != nil {
-		t.Skip("no symbolic links here:", err)
-	}
-}
-
 // These formats only have to be found, so they read nothing.
 var (
 	jsonFormat = loader.FileFormat{Name: "JSON", Extensions: []string{".json", ".jsonl"}, LineBased: func(path string) bool { return filepath.Ext(path) == ".jsonl" }}

@@ -4,6 +4,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -29,6 +30,30 @@ func World(t testing.TB, name string) string {
 		Missing(t, "../shared/worlds/"+name)
 	}
 	return dir
+}
+
+// Go returns a go command. There is none under wine, which runs only the compiled tests.
+func Go(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	if _, err := exec.LookPath("go"); err != nil {
+		Missing(t, "go")
+	}
+	return exec.CommandContext(t.Context(), "go", args...)
+}
+
+// Symlink makes a symbolic link, or skips the test. Windows lets few users make
+// one, and wine only says that it has.
+func Symlink(t testing.TB, target, path string) {
+	t.Helper()
+	err := os.Symlink(target, path)
+	if err == nil {
+		_, err = os.Lstat(path)
+	}
+	if err != nil && runtime.GOOS == "windows" {
+		t.Skip("symbolic links cannot be made here: ", err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
 }
 
 var atExit struct {
