@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tempcache/tempcache"
+	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/internal/testworld"
 )
@@ -40,6 +41,9 @@ func must[T any](v T, err error) func(testing.TB) T {
 func open(t testing.TB, cfg tempcache.Config) *tempcache.Cache {
 	t.Helper()
 	cache := must(tempcache.Open(t.Context(), cfg))(t)
+	if runtime.GOOS == "windows" {
+		t.Cleanup(blob.UnmapUnreachable) // A map that the test held past Close would keep its folder from being removed.
+	}
 	t.Cleanup(func() {
 		err := cache.Close()
 		if s := cache.Stats(); !errors.Is(err, tempcache.ErrClosed) && (err != nil || s.Resident != s.Pinned) {
@@ -250,9 +254,7 @@ func TestWhatIsKeptOutlivesEvictionCloseAndItsFile(t *testing.T) {
 	if err := cache.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if runtime.GOOS != "windows" {
-		w.Remove("_temp")
-	}
+	w.LoseCache()
 
 	for range 20 {
 		runtime.GC()

@@ -132,6 +132,7 @@ func TestRecordsAreChargedAboutWhatTheyTakeAndGiveItBack(t *testing.T) {
 }
 
 func TestChurnHoldsNoDescriptorsAndFewMappings(t *testing.T) {
+	needProc(t)
 	w := testworld.New(t).Maps(10).Items(5000, 5)
 	cache := open(t, tempcache.Config{Dir: w.Dir})
 	table, descriptors := items(t, cache), procstat.Descriptors()

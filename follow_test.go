@@ -364,7 +364,7 @@ func TestFollowerRepairsFromItsOwnGenerationOrElseTheCurrentOne(t *testing.T) {
 			t.Errorf("still damaged: %+v", verdict)
 		}
 
-		machine.Remove("_temp")
+		machine.LoseCache()
 		must(follower.Reload(t.Context()))(t)
 		wantEdition(t, follower, 2)
 	}

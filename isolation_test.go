@@ -3,7 +3,6 @@ package tempcache_test
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -91,14 +90,11 @@ func TestACacheThatAToolCreatedBindsNobody(t *testing.T) {
 }
 
 func TestARepairBringsInNoOtherEdits(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows does not let a folder that is in use be removed")
-	}
 	w := testworld.New(t).Maps(3).Items(1, 5)
 	cache := open(t, tempcache.Config{Dir: w.Dir, WaitForRepair: true})
 	table := items(t, cache)
 	wantItem(t, table, 1, 5)
-	w.Items(1, 6).SetMap(2, testworld.Map(2, 2)).SetMap(4, testworld.Map(4, 1)).Remove("_temp")
+	w.Items(1, 6).SetMap(2, testworld.Map(2, 2)).SetMap(4, testworld.Map(4, 1)).LoseCache()
 
 	if !testworld.IsMap(enter(t, cache, 1).Map(), 1, 1) || must(cache.MapInfo(2))(t).Version != 1 || len(cache.MapIDs()) != 3 {
 		t.Error("the other maps have changed")

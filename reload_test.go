@@ -127,7 +127,11 @@ func TestReadersNeverSeeATornOrOldValueThroughAThousandReloads(t *testing.T) {
 			}
 		})
 	}
-	for version := 1; version <= 1000 && !t.Failed(); version++ {
+	reloads := 1000
+	if testing.Short() {
+		reloads = 20
+	}
+	for version := 1; version <= reloads && !t.Failed(); version++ {
 		w.SetMap(1, testworld.Map(1, version)).Items(count, version)
 		wantChanges(t, cache, "maps: 1 changed; objects: 40 changed")
 		reloaded.Store(int64(version))

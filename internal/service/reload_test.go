@@ -49,7 +49,7 @@ func TestCheckFollowsAReloadThatRestartsTheGenerations(t *testing.T) {
 	w := smallWorld(t)
 	f := start(t, w, tempcache.Config{})
 	before := decode[findingsPage](f, "/v1/check")
-	w.Remove("_temp")
+	w.LoseCache()
 	w.Write("npcs.csv", "id,drops\n1,99 1 50\n")
 	f.ok("POST /v1/reload")
 	wantEqual(t, "findings", decode[findingsPage](f, "/v1/check").Total, before.Total+1)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,20 @@ func (w *World) Remove(names ...string) {
 	for _, name := range names {
 		w.check(os.RemoveAll(w.Path(name)))
 	}
+}
+
+// LoseCache removes _temp from under a running cache. On Windows it moves the
+// files away instead, since those that are in use may outlast their removal.
+func (w *World) LoseCache() {
+	w.t.Helper()
+	if runtime.GOOS == "windows" {
+		away, err := os.MkdirTemp(filepath.Dir(w.Dir), "lost")
+		w.check(err)
+		for _, name := range w.Cached("*") {
+			w.check(os.Rename(w.Path("_temp/"+name), filepath.Join(away, name)))
+		}
+	}
+	w.Remove("_temp")
 }
 
 // Map returns a 100x100 map whose version shows in its tiles too: the first
