@@ -77,7 +77,7 @@ func (e *element) UnmarshalText(name []byte) error {
 func TestKeysGroupsAndIndexesAgreeWithASortedSlice(t *testing.T) {
 	// Each check is several builds. Give -rapid.checks for a longer search.
 	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
-		wantIs(t, checks.Value.Set("4"), nil)
+		wantIs(t, checks.Value.Set("5"), nil) // -short runs a fifth of them.
 		defer func() { wantIs(t, checks.Value.Set(checks.DefValue), nil) }()
 	}
 	text := keyType[string]{values: oddText, compare: strings.Compare, hasPrefix: strings.HasPrefix}
