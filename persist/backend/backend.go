@@ -8,6 +8,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -27,6 +28,10 @@ var (
 
 	// ErrHeld means that someone else is using a store or an owner.
 	ErrHeld = errors.New("in use")
+
+	// ErrBusy means that a commit gave up waiting for another one, and changed
+	// nothing. It is an [ErrHeld].
+	ErrBusy = fmt.Errorf("a row is %w by another transaction", ErrHeld)
 )
 
 // A Revision identifies the commit that last wrote a row. Zero stands for a
@@ -72,7 +77,9 @@ type Backend interface {
 
 	// Commit applies all of the writes or none, gives the rows revision rev,
 	// and returns once they are durable. Keys are distinct. After any error but
-	// [ErrConflict] the outcome is unknown: the commit may even land later.
+	// [ErrConflict] and [ErrBusy] the outcome is unknown: the commit may even
+	// land later. Replacing one row must not wait for a commit to other rows of
+	// a shared backend, because that is how a lease is renewed.
 	Commit(ctx context.Context, rev Revision, writes []Write) error
 
 	// Now tells the time by the database's clock.

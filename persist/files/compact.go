@@ -4,6 +4,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 const (
@@ -11,8 +13,8 @@ const (
 	minWaste = 4 << 20
 
 	// A new journal is cut into entries, so that neither writing nor reading
-	// it needs much memory.
-	compactedEntrySize = 1 << 20
+	// it needs much memory, and a bad block never takes many rows with it.
+	compactedEntrySize = 64 << 10
 )
 
 func (s *store) scratchPath() string { return s.path + ".new" }
@@ -21,9 +23,12 @@ func (s *store) scratchPath() string { return s.path + ".new" }
 // copying in proportion to the bytes committed.
 func (s *store) compactIfDue() {
 	waste := s.end - s.index.live
-	if waste < max(s.index.live, minWaste) || s.end < s.compactAt {
-		return
+	if waste >= max(s.index.live, minWaste) && s.end >= s.compactAt {
+		s.tryToCompact()
 	}
+}
+
+func (s *store) tryToCompact() {
 	s.compactAt = 0
 	if err := s.compact(); err != nil {
 		// The old journal is as good as ever, so saving goes on.
@@ -34,7 +39,7 @@ func (s *store) compactIfDue() {
 
 // compact writes the live rows beside the journal, and renames them over it.
 func (s *store) compact() error {
-	defer os.Remove(s.scratchPath())
+	defer robustio.RemoveAll(s.scratchPath()) //nolint:errcheck // Open removes what is left.
 	f, err := s.open(s.scratchPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
@@ -53,7 +58,7 @@ func (s *store) adopt(x *index, end int64) error {
 	if s.file != nil {
 		_ = s.file.Close() // Windows replaces no open file. It is synced, so nothing can fail.
 	}
-	err := os.Rename(s.scratchPath(), s.path)
+	err := robustio.Rename(s.scratchPath(), s.path)
 	if err == nil {
 		s.index, s.end = x, end
 	}
@@ -68,10 +73,9 @@ func (s *store) copyLiveRows(f file) (x *index, end int64, err error) {
 	x, end = new(index), headerSize
 	e := newEntry()
 	flush := func() error {
-		if _, err := f.WriteAt(e.finish(), end); err != nil {
-			return err
-		}
-		err := e.applyTo(x, end)
+		e = e.finish()
+		_, err := f.WriteAt(e, end)
+		x.apply(e.places(end))
 		e, end = e[:entryHeaderSize], end+int64(len(e))
 		return err
 	}

@@ -17,43 +17,68 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/local"
+	"github.com/tempcache/tempcache/persist/internal/retry"
 )
 
 // A file is an *os.File, or a test's unreliable one.
 type file interface {
 	io.ReaderAt
 	io.WriterAt
-	io.Seeker
 	io.Closer
+	Stat() (fs.FileInfo, error)
 	Sync() error
 	Truncate(size int64) error
 }
 
 type opener func(path string, flag int) (file, error)
 
-func openFile(path string, flag int) (file, error) { return os.OpenFile(path, flag, 0o600) }
+// openFile waits for a Windows indexer or virus scanner to let go of the file, for
+// as long as robustio waits to rename or remove one.
+func openFile(path string, flag int) (file, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	var f *os.File
+	held := func(err error) bool { return robustio.IsEphemeralError(err) && !errors.Is(err, fs.ErrNotExist) }
+	err := retry.While(ctx, held, func() (err error) {
+		f, err = os.OpenFile(path, flag, 0o600)
+		return err
+	})
+	return f, err
+}
 
+// A store's locks are taken in the order of its fields.
 type store struct {
 	path string // of the journal
 	open opener
 
-	writing   sync.Mutex // held for a whole commit, so that mu need not be
-	lock      io.Closer  // nil if read-only or closed
-	end       int64      // where the next entry goes
-	unsettled bool       // a write failed, and may have left something behind
-	compactAt int64      // after a failure, the size at which to try again
+	writing   sync.Mutex  // is held for a whole commit, and guards the next four
+	locks     []io.Closer // keep other processes out; nil if read-only or closed
+	end       int64       // where the next entry goes
+	unsettled bool        // a write failed, and may have left something behind
+	compactAt int64       // after a failure, the size at which to try again
 
-	mu    sync.RWMutex // changing these takes both locks; reading takes either
+	mu    sync.RWMutex // guards the next two, which only a holder of writing changes
 	file  file
 	index *index
+
+	damageMu sync.Mutex // guards damage
+	damage   []backend.Damage
 }
+
+func newStore(dir string) *store { return &store{path: filepath.Join(dir, "journal"), open: openFile} }
 
 // Open opens the store in dir, creating it if needed. If another process has
 // it open, the error is [backend.ErrHeld].
+//
+// Damage to the journal costs only the rows that it touches, and
+// [backend.DamageFound] lists it. If nothing says which rows those are, the error
+// is [backend.ErrCorrupt] until [Salvage] is called.
 func Open(dir string) (backend.Backend, error) {
-	s := &store{path: filepath.Join(dir, "journal"), open: openFile}
+	s := newStore(dir)
 	if err := s.openToWrite(); err != nil {
 		return nil, err
 	}
@@ -61,24 +86,30 @@ func Open(dir string) (backend.Backend, error) {
 }
 
 // OpenReadOnly opens an existing store as it is now, even if a server is using
-// it. Later commits are not seen.
+// it or it is damaged. Later commits are not seen.
 func OpenReadOnly(dir string) (backend.Backend, error) {
-	s := &store{path: filepath.Join(dir, "journal"), open: openFile}
+	s := newStore(dir)
 	if err := s.load(os.O_RDONLY); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *store) openToWrite() (err error) {
-	if s.lock, err = local.Lock(s.path); err != nil {
+func (s *store) openToWrite() error {
+	if err := s.takeLock(); err != nil {
 		return err
 	}
-	_ = os.Remove(s.scratchPath()) // Only a crash leaves one, and it is never read.
-	err = s.load(os.O_RDWR)
-	if errors.Is(err, fs.ErrNotExist) {
+	_ = robustio.RemoveAll(s.scratchPath()) // Only a crash leaves one, and it is never read.
+	err := s.load(os.O_RDWR)
+	damage := s.DamageFound()
+	switch gap := slices.IndexFunc(damage, func(d backend.Damage) bool { return d.Gap }); {
+	case errors.Is(err, fs.ErrNotExist):
 		s.index = new(index)
 		err = s.compact()
+	case gap >= 0:
+		err = fmt.Errorf(`%w: %s; restore a backup, or keep the rest with "tempcache state salvage"`, backend.ErrCorrupt, damage[gap].Text)
+	case len(damage) > 0:
+		s.tryToCompact() // That leaves the damage behind, before more is added to it.
 	}
 	if err == nil {
 		err = s.settle()
@@ -89,15 +120,39 @@ func (s *store) openToWrite() (err error) {
 	return nil
 }
 
+// takeLock locks the directory too, because people delete lock files.
+func (s *store) takeLock() error {
+	fileLock, err := local.Lock(s.path)
+	if err != nil {
+		return err
+	}
+	dirLock, err := local.LockDir(filepath.Dir(s.path))
+	if err != nil {
+		return errors.Join(err, fileLock.Close())
+	}
+	s.locks = []io.Closer{dirLock, fileLock}
+	return nil
+}
+
 func (s *store) load(flag int) error {
 	f, err := s.open(s.path, flag)
 	if err != nil {
 		return err
 	}
-	if s.index, s.end, err = replay(f, func() (int64, error) { return f.Seek(0, io.SeekEnd) }); err != nil {
+	r, err := readJournal(f, func() (int64, error) {
+		info, err := f.Stat()
+		if err != nil {
+			return 0, err
+		}
+		return info.Size(), nil
+	})
+	if err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", s.path, err), f.Close())
 	}
-	s.file = f
+	s.file, s.index, s.end = f, r.index, r.end
+	for _, d := range r.damage {
+		s.noteDamage(d)
+	}
 	return nil
 }
 
@@ -150,37 +205,43 @@ func (s *store) Read(ctx context.Context, q backend.Query, each func(backend.Row
 	return nil
 }
 
+// value reads a row's value, marked as damaged if it cannot be put right.
 func (s *store) value(p place) ([]byte, error) {
 	value := make([]byte, p.length)
 	if _, err := s.file.ReadAt(value, p.offset); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if checksum(value) != p.checksum {
-		return nil, fmt.Errorf("%s: %w", s.path, damaged(p.offset, p.key+" fails its checksum"))
+	if checksum(value) == p.checksum {
+		return value, nil
 	}
+	outcome := "was restored from its checksum"
+	if !flipBadBit(value, p.checksum) {
+		value, outcome = backend.MarkDamaged(value), "is lost"
+	}
+	s.noteDamage(backend.Damage{Text: fmt.Sprintf("at byte %d: the value of %s is damaged, and %s", p.offset, p.key, outcome)})
 	return value, nil
 }
 
 func (s *store) Commit(ctx context.Context, rev backend.Revision, writes []backend.Write) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if s.lock == nil {
+	if s.locks == nil {
 		return fmt.Errorf("%s is not open for writing", s.path)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 
-	size := 0
+	size := int64(recordHeaderSize + contentsTailSize)
 	for _, w := range writes {
 		if s.index.get(w.Key).revision != w.Expect {
 			return backend.ErrConflict
 		}
-		if size += recordHeaderSize + len(w.Key) + len(w.Value); size > maxEntry {
+		if size += rowSize(w.Key, int64(len(w.Value))); size > maxEntry {
 			return fmt.Errorf("%s: the commit is larger than 1 GiB", s.path)
 		}
 	}
-	e := slices.Grow(newEntry(), size)
+	e := slices.Grow(newEntry(), int(size))
 	for _, w := range writes {
 		if w.Value == nil {
 			e = e.add(w.Key, 0, nil)
@@ -195,26 +256,49 @@ func (s *store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 	return nil
 }
 
-// append makes e durable, and seals the entries before it, which already are.
+// append makes e durable.
 func (s *store) append(e entry) error {
-	if s.unsettled {
-		if err := s.settle(); err != nil {
-			return err
-		}
+	if err := s.prepareToWrite(); err != nil {
+		return err
 	}
 	_, err := s.file.WriteAt(e, s.end)
 	if err == nil {
-		err = seal(s.file, s.end)
+		err = s.file.Sync()
 	}
 	if err != nil {
 		s.unsettled = true
 		return err
 	}
+	places := e.places(s.end)
+	s.end += int64(len(e))
+
+	// The commit stands without the seal, which only tells later damage from a
+	// crash. So it is left for the next sync, and its failure is no error.
+	_, _ = s.file.WriteAt(header(s.end), 0)
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	start := s.end
-	s.end += int64(len(e))
-	return e.applyTo(s.index, start)
+	s.index.apply(places)
+	return nil
+}
+
+// prepareToWrite refuses if the journal is no longer as this store left it. What
+// it wrote would then be lost, or would spoil another writer's commits.
+func (s *store) prepareToWrite() error {
+	if s.unsettled {
+		if err := s.settle(); err != nil {
+			return err
+		}
+	}
+	ours, err := s.file.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(s.path)
+	if err == nil && (!os.SameFile(ours, named) || ours.Size() != s.end) {
+		err = fmt.Errorf("%s was changed or replaced while this server had it open", s.path)
+	}
+	return err
 }
 
 func seal(f file, offset int64) error {
@@ -231,11 +315,10 @@ func (*store) Shared() bool { return false }
 func (s *store) Close() (err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if s.lock != nil && s.unsettled {
-		err = s.settle()
-	}
-	if s.lock != nil && err == nil {
-		err = seal(s.file, s.end)
+	if s.locks != nil {
+		if err = s.prepareToWrite(); err == nil {
+			err = seal(s.file, s.end)
+		}
 	}
 	return errors.Join(err, s.release())
 }
@@ -246,9 +329,9 @@ func (s *store) release() (err error) {
 	if s.file != nil {
 		err = s.file.Close()
 	}
-	if s.lock != nil {
-		err = errors.Join(err, s.lock.Close())
+	for _, lock := range s.locks {
+		err = errors.Join(err, lock.Close())
 	}
-	s.file, s.lock = nil, nil
+	s.file, s.locks = nil, nil
 	return err
 }

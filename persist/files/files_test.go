@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -53,18 +54,7 @@ func get(t *testing.T, b backend.Backend) string {
 	return string(rows["a"].Value)
 }
 
-// history returns a journal after each of two commits, and after closing.
-func history(t *testing.T) (first, second, closed []byte) {
-	dir := t.TempDir()
-	journal := func() []byte { return must(os.ReadFile(filepath.Join(dir, "journal"))) }
-	b := must(Open(dir))
-	check(t, set(b, "first"))
-	first = journal()
-	check(t, set(b, "second"))
-	second = journal()
-	check(t, b.Close())
-	return first, second, journal()
-}
+func journalIn(dir string) []byte { return must(os.ReadFile(filepath.Join(dir, "journal"))) }
 
 func withJournal(t *testing.T, journal []byte) (dir string) {
 	dir = t.TempDir()
@@ -72,20 +62,21 @@ func withJournal(t *testing.T, journal []byte) (dir string) {
 	return dir
 }
 
-func flip(journal []byte, i int) []byte {
-	journal = bytes.Clone(journal)
-	journal[i] ^= 0x10
-	return journal
-}
-
 func TestATornFinalEntryIsRecoveredFrom(t *testing.T) {
-	first, second, _ := history(t)
+	dir := t.TempDir()
+	b := must(Open(dir))
+	defer b.Close()
+	check(t, set(b, "first"))
+	first := journalIn(dir)
+	check(t, set(b, "second"))
+	second := slices.Concat(first, journalIn(dir)[len(first):]) // It is not sealed yet.
+
 	for i := len(first); i < len(second); i++ {
 		zeroed := append(bytes.Clone(second[:i]), make([]byte, 4096)...)
-		for _, torn := range [][]byte{second[:i], zeroed, flip(second, i)} {
+		for _, torn := range [][]byte{second[:i], zeroed} {
 			dir := withJournal(t, torn)
 			b := must(Open(dir))
-			if got := get(t, b); got != "first" {
+			if got := get(t, b); got != "first" && (got != "second" || bytes.Count(torn, []byte(got)) != 2) {
 				t.Fatalf("torn at byte %d: got %q", i, got)
 			}
 			check(t, errors.Join(set(b, "third"), b.Close()))
@@ -98,37 +89,33 @@ func TestATornFinalEntryIsRecoveredFrom(t *testing.T) {
 	}
 }
 
-func TestDamageElsewhereIsReportedAndLeftAlone(t *testing.T) {
-	first, second, closed := history(t)
-	var damaged [][]byte
-	for i := range first {
-		damaged = append(damaged, flip(second, i), second[:i])
-	}
-	for i := range closed {
-		damaged = append(damaged, flip(closed, i), closed[:i])
-	}
-	for i, journal := range damaged {
-		dir := withJournal(t, journal)
-		_, err := Open(dir)
-		if !errors.Is(err, backend.ErrCorrupt) || !strings.Contains(err.Error(), "journal: stored data cannot be read: at byte") {
-			t.Fatalf("damage %d: got %v", i, err)
-		}
-		if !bytes.Equal(must(os.ReadFile(filepath.Join(dir, "journal"))), journal) {
-			t.Fatalf("damage %d: the journal was changed", i)
-		}
+func TestDeletingTheLockFileLetsNobodyIn(t *testing.T) {
+	dir := t.TempDir()
+	b := must(Open(dir))
+	defer b.Close()
+	_ = os.Remove(filepath.Join(dir, "journal.lock")) // Windows refuses.
+	if _, err := Open(dir); !errors.Is(err, backend.ErrHeld) {
+		t.Errorf("got %v", err)
 	}
 }
 
-func TestDamageWhileOpenIsAnErrorForThatRow(t *testing.T) {
-	_, _, closed := history(t)
-	dir := withJournal(t, closed)
-	b := must(Open(dir))
-	defer b.Close()
-	check(t, os.WriteFile(filepath.Join(dir, "journal"), flip(closed, len(closed)-1), 0o600))
-	_, errA := backend.Collect(ctx, b, backend.Query{Keys: []string{"a"}})
-	_, errB := backend.Collect(ctx, b, backend.Query{Keys: []string{"b"}})
-	if errA != nil || !errors.Is(errB, backend.ErrCorrupt) {
-		t.Errorf("got %v and %v", errA, errB)
+func TestAJournalThatSomeoneElseHasChangedTakesNoCommits(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not delete or replace an open file")
+	}
+	for name, meddle := range map[string]func(journal string) error{
+		"deleted":     os.Remove,
+		"appended to": func(journal string) error { return os.Truncate(journal, 4096) },
+		"replaced": func(journal string) error {
+			return errors.Join(os.Rename(journal, journal+"~"), os.WriteFile(journal, must(os.ReadFile(journal+"~")), 0o600))
+		},
+	} {
+		dir := t.TempDir()
+		b := must(Open(dir))
+		check(t, errors.Join(set(b, "first"), meddle(filepath.Join(dir, "journal"))))
+		if set(b, "second") == nil || b.Close() == nil {
+			t.Errorf("%s: no error", name)
+		}
 	}
 }
 
@@ -268,16 +255,15 @@ func TestTheIndexIsASortedMap(t *testing.T) {
 }
 
 func FuzzReplay(f *testing.F) {
-	f.Add([]byte(newEntry().add("a", 1, []byte("x")).add("b", 0, nil)[entryHeaderSize:]), []byte("torn"), int64(headerSize))
+	e := newEntry().add("a", 1, []byte("x")).add("b", 0, nil)
+	f.Add([]byte(e[entryHeaderSize:]), []byte("torn"), int64(headerSize))
+	f.Add([]byte(nil), []byte(slices.Clone(e).finish()[1:]), int64(1000))
 	f.Fuzz(func(t *testing.T, records, tail []byte, sealed int64) {
 		// The checksums are made right, or the fuzzer would never get past them.
 		journal := slices.Concat(header(sealed), append(newEntry(), records...).finish(), tail)
-		x, end, err := replay(bytes.NewReader(journal), func() (int64, error) { return int64(len(journal)), nil })
-		if err != nil {
-			return
-		}
-		for p := range x.withPrefix("") {
-			if last := p.offset + int64(p.length); last > end || checksum(journal[p.offset:last]) != p.checksum {
+		r := must(readJournal(bytes.NewReader(journal), func() (int64, error) { return int64(len(journal)), nil }))
+		for p := range r.index.withPrefix("") {
+			if last := p.offset + int64(p.length); last > r.end || r.damage == nil && checksum(journal[p.offset:last]) != p.checksum {
 				t.Fatalf("%+v is not in the journal", p)
 			}
 		}

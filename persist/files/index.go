@@ -18,7 +18,7 @@ type place struct {
 	checksum uint32
 }
 
-func (p place) recordSize() int64 { return recordHeaderSize + int64(len(p.key)) + int64(p.length) }
+func (p place) recordSize() int64 { return rowSize(p.key, int64(p.length)) }
 
 // An index holds places in key order. It is one sorted list cut into pages, so
 // that an insertion moves only a page.
@@ -45,6 +45,17 @@ func (x *index) get(key string) place {
 		}
 	}
 	return place{}
+}
+
+// apply takes in an entry's rows.
+func (x *index) apply(places []place) {
+	for _, p := range places {
+		if p.revision == 0 {
+			x.delete(p.key)
+		} else {
+			x.put(p)
+		}
+	}
 }
 
 func (x *index) put(p place) {

@@ -1,12 +1,8 @@
 package files
 
 import (
-	"bufio"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
-	"io"
 	"slices"
 
 	"github.com/tempcache/tempcache/persist/backend"
@@ -15,22 +11,29 @@ import (
 // The journal is a header and then one entry per commit. Numbers are
 // little-endian, and checksums are CRC-32C.
 //
-//	header  magic [8] | version u32 | sealed u64 | checksum of those u32
-//	entry   checksum of the rest u32 | length of the records u32 | record...
-//	record  revision u64 | key length u16 | value length u32 | key | value
+//	header    magic [8] | version u32 | sealed u64 | checksum of those u32
+//	entry     checksum of the rest u32 | length of the records u32 | record...
+//	record    head | value
+//	head      revision u64 | key length u16 | value length u32 | key
+//	contents  (head | checksum of the value u32)... | mark [4] | length u32 | checksum u32
 //
-// A record with revision zero deletes its key.
+// A record with revision zero deletes its key. An entry's last record may have no
+// key, and then its value is the entry's contents. They are read only if the
+// entry fails its checksum, to tell which rows the damage touched.
 //
 // Everything before the offset "sealed" is known to have reached the disk, so a
 // bad entry there is damage. A bad entry after it is a commit that a crash cut
-// short, and that nobody was told had succeeded.
+// short.
 const (
-	magic   = "TCSTATE\n"
-	version = 1
+	magic        = "TCSTATE\n"
+	version      = 1
+	contentsMark = "\x00TOC"
 
 	headerSize       = 24
 	entryHeaderSize  = 8
 	recordHeaderSize = 14
+	checksumSize     = 4
+	contentsTailSize = 12
 
 	maxEntry = 1 << 30
 )
@@ -47,6 +50,41 @@ func header(sealed int64) []byte {
 	return le.AppendUint32(b, checksum(b))
 }
 
+// rowSize is what a row takes in an entry and in its contents.
+func rowSize(key string, valueLen int64) int64 {
+	return 2*int64(recordHeaderSize+len(key)) + valueLen + checksumSize
+}
+
+// A head is a record up to its value.
+type head []byte
+
+func (h head) revision() backend.Revision { return backend.Revision(le.Uint64(h)) }
+func (h head) valueLen() uint32           { return le.Uint32(h[10:]) }
+func (h head) key() []byte                { return h[recordHeaderSize:] }
+
+// placeAt returns the place of a record that begins at offset.
+func (h head) placeAt(offset int64, sum uint32) place {
+	return place{string(h.key()), h.revision(), offset + int64(len(h)), h.valueLen(), sum}
+}
+
+func cutHead(b []byte) (h head, rest []byte, ok bool) {
+	if len(b) < recordHeaderSize {
+		return nil, nil, false
+	}
+	n := recordHeaderSize + int(le.Uint16(b[8:]))
+	if n > len(b) {
+		return nil, nil, false
+	}
+	return b[:n], b[n:], true
+}
+
+func cutRecord(b []byte) (h head, value, rest []byte, ok bool) {
+	if h, rest, ok = cutHead(b); !ok || int64(h.valueLen()) > int64(len(rest)) {
+		return nil, nil, nil, false
+	}
+	return h, rest[:h.valueLen()], rest[h.valueLen():], true
+}
+
 // An entry is built up record by record, from newEntry to finish.
 type entry []byte
 
@@ -59,104 +97,47 @@ func (e entry) add(key string, rev backend.Revision, value []byte) entry {
 	return append(append(e, key...), value...)
 }
 
+// finish adds the contents, and fills in the entry's header.
 func (e entry) finish() entry {
+	records := e[entryHeaderSize:]
+	e = e.add("", 0, nil)
+	start := len(e)
+	for h, value, rest, ok := cutRecord(records); ok; h, value, rest, ok = cutRecord(rest) {
+		e = le.AppendUint32(append(e, h...), checksum(value))
+	}
+	length := uint32(len(e) - start + contentsTailSize)
+	le.PutUint32(e[start-4:], length)
+	e = le.AppendUint32(append(e, contentsMark...), length)
+	e = le.AppendUint32(e, checksum(e[start:]))
+
 	le.PutUint32(e[4:], uint32(len(e)-entryHeaderSize))
 	le.PutUint32(e, checksum(e[4:]))
 	return e
 }
 
-// applyTo indexes the records of an entry that lies at offset.
-func (e entry) applyTo(x *index, offset int64) error {
-	for rest := e[entryHeaderSize:]; len(rest) > 0; {
-		if len(rest) < recordHeaderSize {
-			return damaged(offset, "a record is cut short")
+func (e entry) statedSize() int64 { return entryHeaderSize + int64(le.Uint32(e[4:])) }
+
+func (e entry) passesChecksum() bool { return le.Uint32(e) == checksum(e[4:]) }
+
+// wellFormed reports whether e's records fill it exactly, and all but its contents
+// have keys of printable ASCII.
+func (e entry) wellFormed() bool {
+	for records := e[entryHeaderSize:]; len(records) > 0; {
+		h, _, rest, ok := cutRecord(records)
+		if !ok || len(h.key()) == 0 && len(rest) > 0 || slices.ContainsFunc(h.key(), func(c byte) bool { return c < ' ' || c > '~' }) {
+			return false
 		}
-		rev, keyLen, valueLen := backend.Revision(le.Uint64(rest)), le.Uint16(rest[8:]), le.Uint32(rest[10:])
-		rest = rest[recordHeaderSize:]
-		if uint64(keyLen)+uint64(valueLen) > uint64(len(rest)) {
-			return damaged(offset, "a record is cut short")
-		}
-		key, value := string(rest[:keyLen]), rest[keyLen:][:valueLen]
-		if rev == 0 {
-			x.delete(key)
-		} else {
-			x.put(place{key, rev, offset + int64(len(e)-len(rest)) + int64(keyLen), valueLen, checksum(value)})
-		}
-		rest = rest[keyLen:][valueLen:]
+		records = rest
 	}
-	return nil
+	return true
 }
 
-// replay indexes a journal, and returns where its last whole entry ends.
-func replay(file io.ReaderAt, size func() (int64, error)) (x *index, end int64, err error) {
-	sealed, err := readHeader(file)
-	if err != nil {
-		return nil, 0, err
+// places lists the rows of an entry that lies at offset.
+func (e entry) places(offset int64) (places []place) {
+	offset += entryHeaderSize
+	for h, value, rest, ok := cutRecord(e[entryHeaderSize:]); ok && len(h.key()) > 0; h, value, rest, ok = cutRecord(rest) {
+		places = append(places, h.placeAt(offset, checksum(value)))
+		offset += int64(len(h) + len(value))
 	}
-	// A running server may be appending. Measuring after reading the header
-	// keeps its seal within the file.
-	fileSize, err := size()
-	if err != nil {
-		return nil, 0, err
-	}
-
-	r := bufio.NewReaderSize(io.NewSectionReader(file, headerSize, fileSize), 1<<16)
-	x, end = new(index), headerSize
-	for e := newEntry(); ; end += int64(len(e)) {
-		e, err = e.readNext(r, fileSize-end)
-		switch {
-		case err == nil:
-			err = e.applyTo(x, end)
-		case !errors.Is(err, errTorn):
-		case end >= sealed:
-			return x, end, nil
-		case fileSize < sealed:
-			err = damaged(end, fmt.Sprintf("the file has %d of its %d bytes", fileSize, sealed))
-		default:
-			err = damaged(end, "the entry fails its checksum")
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-	}
-}
-
-func readHeader(file io.ReaderAt) (sealed int64, err error) {
-	b := make([]byte, headerSize)
-	if _, err := file.ReadAt(b, 0); err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	switch v := le.Uint32(b[8:]); {
-	case string(b[:len(magic)]) != magic:
-		return 0, damaged(0, "this is not a journal")
-	case le.Uint32(b[20:]) != checksum(b[:20]):
-		return 0, damaged(0, "the header fails its checksum")
-	case v != version:
-		return 0, fmt.Errorf("the journal is in format %d and this program knows format %d; upgrade it", v, version)
-	}
-	return int64(le.Uint64(b[12:])), nil
-}
-
-var errTorn = errors.New("no whole entry")
-
-// readNext reads an entry into e's memory. left is what remains of the file.
-func (e entry) readNext(r io.Reader, left int64) (entry, error) {
-	e = e[:entryHeaderSize]
-	_, err := io.ReadFull(r, e)
-	if err == nil {
-		length := int64(le.Uint32(e[4:]))
-		if length > min(left-entryHeaderSize, maxEntry) {
-			return nil, errTorn
-		}
-		e = slices.Grow(e, int(length))[:entryHeaderSize+length]
-		_, err = io.ReadFull(r, e[entryHeaderSize:])
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err == nil && le.Uint32(e) != checksum(e[4:]) {
-		return nil, errTorn
-	}
-	return e, err
-}
-
-func damaged(offset int64, cause string) error {
-	return fmt.Errorf("%w: at byte %d: %s", backend.ErrCorrupt, offset, cause)
+	return places
 }

@@ -27,9 +27,26 @@ func Lock(path string) (io.Closer, error) {
 		return nil, err
 	}
 	if !locked {
-		return nil, fmt.Errorf("%s is %w by a running server", path, backend.ErrHeld)
+		return nil, held(path)
 	}
 	return lock, nil
+}
+
+// LockDir keeps other processes from a directory. Unlike a lock file, it cannot be
+// deleted without the data.
+//
+// Windows and some network file systems cannot lock a directory, and there it does
+// nothing. Windows does not delete an open lock file.
+func LockDir(dir string) (io.Closer, error) {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if locked, err := lock.TryLock(); err == nil && !locked {
+		return nil, held(dir)
+	}
+	return lock, nil
+}
+
+func held(path string) error {
+	return fmt.Errorf("%s is %w by a running server", path, backend.ErrHeld)
 }
 
 // makeDir is os.MkdirAll whose directories survive a power cut.
