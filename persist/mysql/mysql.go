@@ -28,12 +28,13 @@ const (
 	errRowChanged  = 1020
 	errDuplicate   = 1062
 	errNoSuchTable = 1146
+	errLockWait    = 1205
 	errDeadlock    = 1213
 )
 
 var dialect = sqlstore.Dialect{
-	BeginRead:  []string{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"},
-	BeginWrite: []string{"START TRANSACTION"},
+	BeginRead:  "START TRANSACTION READ ONLY",
+	BeginWrite: "START TRANSACTION",
 	// Without the hint a small table is scanned, and so locked whole.
 	LockRows: "SELECT row_key, revision FROM " + sqlstore.Table + " FORCE INDEX (PRIMARY) WHERE row_key IN (%s) FOR UPDATE",
 	Replace:  "REPLACE INTO %s",
@@ -42,6 +43,7 @@ var dialect = sqlstore.Dialect{
 	Pipelines: true,
 	Duplicate: func(err error) bool { return is(err, errDuplicate) },
 	Deadlock:  func(err error) bool { return is(err, errDeadlock, errRowChanged) },
+	Busy:      func(err error) bool { return is(err, errLockWait) },
 }
 
 func is(err error, numbers ...uint16) bool {
@@ -82,7 +84,7 @@ func open(ctx context.Context, dsn string, create bool) (backend.Backend, error)
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector)
+	db := sql.OpenDB(pinningConnector{connector})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(maxIdle)
@@ -93,10 +95,24 @@ func open(ctx context.Context, dsn string, create bool) (backend.Backend, error)
 	if create && is(err, errNoSuchTable) {
 		_, err = db.ExecContext(ctx, createTable)
 	}
+	if err == nil {
+		err = s.checkEngine(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(s.Wrap(err), s.Close())
 	}
 	return s, nil
+}
+
+// checkEngine refuses a table that would take half of a commit.
+func (s *store) checkEngine(ctx context.Context) error {
+	const query = "SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?"
+	var engine string
+	err := s.DB.QueryRowContext(ctx, query, sqlstore.Table).Scan(&engine)
+	if err == nil && engine != "InnoDB" {
+		err = fmt.Errorf("the table uses %s; run ALTER TABLE %s ENGINE=InnoDB", engine, sqlstore.Table)
+	}
+	return err
 }
 
 // errBadDSN stands in for the driver's errors, which may quote the password.

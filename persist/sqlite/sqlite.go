@@ -28,16 +28,19 @@ const createTable = `CREATE TABLE IF NOT EXISTS ` + sqlstore.Table + ` (
 )`
 
 var dialect = sqlstore.Dialect{
-	BeginRead:  []string{"BEGIN"},
-	BeginWrite: []string{"BEGIN IMMEDIATE"},
+	BeginRead:  "BEGIN",
+	BeginWrite: "BEGIN IMMEDIATE",
 	LockRows:   "SELECT row_key, revision FROM " + sqlstore.Table + " WHERE row_key IN (%s)",
 	Replace:    "INSERT INTO %s ON CONFLICT DO UPDATE SET revision = excluded.revision, value = excluded.value",
 	MaxRows:    50,
-	Duplicate: func(err error) bool {
-		e, ok := errors.AsType[*sqlite.Error](err)
-		return ok && e.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY
-	},
-	Deadlock: func(error) bool { return false }, // Writers take turns.
+	Duplicate:  func(err error) bool { return is(err, sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY) },
+	Busy:       func(err error) bool { return is(err, sqlite3.SQLITE_BUSY) },
+	Deadlock:   func(error) bool { return false }, // Writers take turns.
+}
+
+func is(err error, code int) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code() == code
 }
 
 type store struct {

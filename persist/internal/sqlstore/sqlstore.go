@@ -20,8 +20,8 @@ const Table = "persist_rows"
 
 // A Dialect describes one kind of database.
 type Dialect struct {
-	BeginRead  []string // starts a snapshot
-	BeginWrite []string
+	BeginRead  string // starts a snapshot
+	BeginWrite string
 	LockRows   string // a SELECT of row_key and revision that locks the rows; %s is the list of keys
 	Replace    string // an INSERT that overwrites; %s is the table, its columns and the values
 	MaxRows    int    // in one statement
@@ -29,6 +29,7 @@ type Dialect struct {
 
 	Duplicate func(error) bool // an INSERT met an existing key
 	Deadlock  func(error) bool // the transaction was undone, and can be tried again
+	Busy      func(error) bool // a lock was not to be had in time
 }
 
 // maxStatement bounds the values in one statement, unless one alone is larger.
@@ -140,7 +141,11 @@ func (s *Store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 		}
 		return nil
 	}
-	return s.Wrap(retry.While(ctx, s.Dialect.Deadlock, func() error { return s.transact(ctx, s.Dialect.BeginWrite, commit) }))
+	err := retry.While(ctx, s.Dialect.Deadlock, func() error { return s.transact(ctx, s.Dialect.BeginWrite, commit) })
+	if s.Dialect.Busy(err) {
+		err = backend.ErrBusy
+	}
+	return s.Wrap(err)
 }
 
 // pipeline joins the statements of a small commit, to save round trips.
@@ -200,7 +205,7 @@ func (s *Store) puts(format string, rev backend.Revision, writes []backend.Write
 
 // transact does without sql.Tx, whose Commit takes no context and so would wait
 // for ever for a lost reply.
-func (s *Store) transact(ctx context.Context, begin []string, body func(*sql.Conn) error) (err error) {
+func (s *Store) transact(ctx context.Context, begin string, body func(*sql.Conn) error) (err error) {
 	conn, err := s.DB.Conn(ctx)
 	if err != nil {
 		return err
@@ -215,10 +220,8 @@ func (s *Store) transact(ctx context.Context, begin []string, body func(*sql.Con
 		}
 	}()
 
-	for _, text := range begin {
-		if _, err := conn.ExecContext(ctx, text); err != nil {
-			return err
-		}
+	if _, err := conn.ExecContext(ctx, begin); err != nil {
+		return err
 	}
 	if err := body(conn); err != nil {
 		return err
