@@ -40,7 +40,8 @@ func StartMongo(extraArgs ...string) (*Mongo, error) {
 	s := &Mongo{Addr: "127.0.0.1:" + strconv.Itoa(port), dir: dir}
 	args := append([]string{
 		"--dbpath", dir, "--bind_ip", "127.0.0.1", "--port", strconv.Itoa(port), "--nounixsocket",
-		"--wiredTigerCacheSizeGB", "1", "--setParameter", "diagnosticDataCollectionEnabled=false",
+		"--wiredTigerCacheSizeGB", "0.25", // The least, which allows the smallest transactions.
+		"--setParameter", "diagnosticDataCollectionEnabled=false",
 	}, extraArgs...)
 	if s.process, err = StartProcess(dir, s.listening, program, args...); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))

@@ -19,6 +19,7 @@ type Proxy struct {
 	links   map[*link]bool
 	marker  []byte // picks the requests for trap and toDrop
 	trap    chan struct{}
+	trapOne bool // trap stalls only the connection that springs it
 	toDrop  int
 	dropped int
 
@@ -37,6 +38,7 @@ const (
 type link struct {
 	client, server net.Conn
 	deaf           bool // its next reply is dropped; guarded by Proxy.mu
+	held           bool // it alone is stalled; guarded by Proxy.mu
 }
 
 func (l *link) close() {
@@ -74,10 +76,15 @@ func (p *Proxy) Stall() { p.become(stalled) }
 
 // StallAt begins a stall at the next request that contains marker, and then
 // closes the channel.
-func (p *Proxy) StallAt(marker string) <-chan struct{} {
+func (p *Proxy) StallAt(marker string) <-chan struct{} { return p.setTrap(marker, false) }
+
+// HoldAt is [Proxy.StallAt] for only the connection that carries the request.
+func (p *Proxy) HoldAt(marker string) <-chan struct{} { return p.setTrap(marker, true) }
+
+func (p *Proxy) setTrap(marker string, one bool) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.marker, p.trap = []byte(marker), make(chan struct{})
+	p.marker, p.trap, p.trapOne = []byte(marker), make(chan struct{}), one
 	return p.trap
 }
 
@@ -91,8 +98,8 @@ func (p *Proxy) become(state proxyState) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.state = state
-	if state == cut {
-		for l := range p.links {
+	for l := range p.links {
+		if l.held = false; state == cut {
 			l.close()
 		}
 	}
@@ -164,9 +171,11 @@ func (p *Proxy) admit(l *link, request bool, data []byte) bool {
 	marked := request && bytes.Contains(data, p.marker)
 	if marked && p.trap != nil {
 		close(p.trap)
-		p.state, p.trap = stalled, nil
+		if p.trap, l.held = nil, p.trapOne; !l.held {
+			p.state = stalled
+		}
 	}
-	for p.state == stalled {
+	for p.state == stalled || l.held {
 		p.resumed.Wait()
 	}
 	switch {

@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,22 +26,74 @@ const (
 )
 
 func (s *store) Commit(ctx context.Context, rev backend.Revision, writes []backend.Write) error {
-	commit := func() error {
-		patience, cancel := context.WithTimeout(ctx, lockWait)
-		defer cancel()
-		return retry.While(patience, writeConflict, func() error {
-			return s.transact(ctx, func(ctx context.Context) error { return s.write(ctx, rev, writes) })
-		})
+	if len(writes) == 0 {
+		return nil
 	}
-	err := commit()
-	if writeConflict(err) {
-		aborted, failed := s.abortAbandoned(ctx)
-		if err = errors.Join(err, failed); aborted {
-			err = commit()
+	if fitting(writes, maxTransaction) == len(writes) {
+		const temporarilyUnavailable, tooLargeForCache = 365, 388
+		if err := s.apply(ctx, writes, commitModels(rev, writes)); !hasCode(err, temporarilyUnavailable, tooLargeForCache) {
+			return s.wrap(err)
 		}
 	}
-	return s.wrap(err)
+	return s.wrap(s.commitInStages(ctx, rev, writes))
 }
+
+// models are one transaction's requests. Each must affect one document.
+type models struct{ updates, inserts, deletes []mongo.WriteModel }
+
+func commitModels(rev backend.Revision, writes []backend.Write) (m models) {
+	for _, w := range writes {
+		next := document{Key: w.Key, Revision: int64(rev), Value: w.Value}
+		if w.Expect == 0 {
+			m.inserts = append(m.inserts, mongo.NewInsertOneModel().SetDocument(next))
+		}
+		switch {
+		case w.Value == nil:
+			// A row that must be absent is inserted and deleted. Only reading it
+			// would not conflict with a transaction that is inserting it.
+			m.deletes = append(m.deletes, mongo.NewDeleteOneModel().SetFilter(atRevision(w.Key, cmp.Or(w.Expect, rev))))
+		case w.Expect != 0:
+			m.updates = append(m.updates, mongo.NewReplaceOneModel().SetFilter(atRevision(w.Key, w.Expect)).SetReplacement(next))
+		}
+	}
+	return m
+}
+
+// atRevision selects a row, unless it has changed or is staged.
+func atRevision(key string, rev backend.Revision) bson.D {
+	return bson.D{{Key: "_id", Value: key}, {Key: "revision", Value: int64(rev)}, {Key: "next", Value: nil}}
+}
+
+// apply sends the models for writes, and waits a while for what is in their way.
+func (s *store) apply(ctx context.Context, writes []backend.Write, m models) error {
+	try := func() error {
+		for {
+			const lockTimeout, writeConflict = 24, 112
+			err := s.transact(ctx, m)
+			if hasCode(err, lockTimeout, writeConflict) {
+				return backend.ErrBusy
+			}
+			if !errors.Is(err, backend.ErrConflict) {
+				return err
+			}
+			if wereStaged, failed := s.resolveRows(ctx, keysOf(writes)); !wereStaged {
+				return cmp.Or(failed, err)
+			}
+		}
+	}
+	patience, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	err := retry.While(patience, isBusy, try)
+	if !isBusy(err) {
+		return err
+	}
+	if aborted, failed := s.abortAbandoned(ctx); !aborted {
+		return errors.Join(err, failed)
+	}
+	return try()
+}
+
+func isBusy(err error) bool { return errors.Is(err, backend.ErrBusy) }
 
 // abortAbandoned ends the transactions of servers that died or froze in
 // mid-commit. MongoDB would leave their documents locked for a minute or more,
@@ -63,22 +116,29 @@ func (s *store) abortAbandoned(ctx context.Context) (aborted bool, err error) {
 	return err == nil, err
 }
 
-func writeConflict(err error) bool {
-	const lockTimeout, conflict = 24, 112
+func hasCode(err error, codes ...int) bool {
 	e, ok := errors.AsType[mongo.ServerError](err)
-	return ok && (e.HasErrorCode(conflict) || e.HasErrorCode(lockTimeout))
+	return ok && slices.ContainsFunc(codes, e.HasErrorCode)
 }
 
 // transact does without Session.WithTransaction, which ignores its context
 // while it commits and so would wait for ever for a lost reply.
-func (s *store) transact(ctx context.Context, body func(context.Context) error) error {
+func (s *store) transact(ctx context.Context, m models) error {
 	var session *mongo.Session
 	select {
 	case session = <-s.session:
-		defer func() { s.session <- session }()
-	case <-ctx.Done():
-		return ctx.Err()
+	default:
+		if len(m.updates) == 1 && len(m.inserts)+len(m.deletes) == 0 {
+			return s.send(ctx, m) // It is atomic by itself, so it need not wait its turn.
+		}
+		select {
+		case session = <-s.session:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	defer func() { s.session <- session }()
+
 	if session.TransactionRunning() {
 		// The driver keeps a commit that timed out open. Its caller was told
 		// that it might land late, and finds out for itself whether it did.
@@ -89,43 +149,16 @@ func (s *store) transact(ctx context.Context, body func(context.Context) error) 
 	if err := session.StartTransaction(); err != nil {
 		return err
 	}
-	if err := body(mongo.NewSessionContext(ctx, session)); err != nil {
+	if err := s.send(mongo.NewSessionContext(ctx, session), m); err != nil {
 		_ = session.AbortTransaction(ctx) // If it fails, the next transaction does it.
 		return err
 	}
 	return session.CommitTransaction(ctx)
 }
 
-func (s *store) write(ctx context.Context, rev backend.Revision, writes []backend.Write) error {
-	var inserts, updates, deletes []mongo.WriteModel
-	var absent []string
-	for _, w := range writes {
-		current := bson.D{{Key: "_id", Value: w.Key}, {Key: "revision", Value: int64(w.Expect)}}
-		next := document{w.Key, int64(rev), w.Value}
-		switch {
-		case w.Expect == 0 && w.Value == nil:
-			absent = append(absent, w.Key)
-		case w.Expect == 0:
-			inserts = append(inserts, mongo.NewInsertOneModel().SetDocument(next))
-		case w.Value == nil:
-			deletes = append(deletes, mongo.NewDeleteOneModel().SetFilter(current))
-		default:
-			updates = append(updates, mongo.NewReplaceOneModel().SetFilter(current).SetReplacement(next))
-		}
-	}
-
-	for keys := range slices.Chunk(absent, maxKeys) {
-		err := s.find(ctx, bson.M{"_id": bson.M{"$in": keys}}, func(backend.Row) error { return backend.ErrConflict })
-		if err != nil {
-			return err
-		}
-	}
-	models := slices.Concat(updates, inserts, deletes)
-	if len(models) == 0 {
-		return nil
-	}
-	result, err := s.rows.BulkWrite(ctx, models, options.BulkWrite().SetOrdered(true))
-	if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.DeletedCount) != len(updates)+len(deletes) {
+func (s *store) send(ctx context.Context, m models) error {
+	result, err := s.rows.BulkWrite(ctx, slices.Concat(m.updates, m.inserts, m.deletes), options.BulkWrite().SetOrdered(true))
+	if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.DeletedCount) != len(m.updates)+len(m.deletes) {
 		return backend.ErrConflict
 	}
 	return err

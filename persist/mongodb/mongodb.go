@@ -33,6 +33,8 @@ type document struct {
 	Key      string `bson:"_id"`
 	Revision int64  `bson:"revision"`
 	Value    []byte `bson:"value"`
+
+	Next *nextState `bson:"next,omitempty"` // while a large commit is being staged
 }
 
 type store struct {
@@ -40,8 +42,8 @@ type store struct {
 	client *mongo.Client
 	rows   *mongo.Collection
 
-	// Commits take turns with one session. A transaction whose connection broke
-	// keeps its locks for a minute, unless its session begins another.
+	// Transactions take turns with one session. One whose connection broke keeps
+	// its locks for a minute, unless its session begins another.
 	session chan *mongo.Session
 }
 
@@ -89,9 +91,11 @@ func (s *store) prepare(ctx context.Context, create bool) error {
 	}
 
 	db := s.rows.Database()
-	found, err := db.ListCollectionNames(ctx, bson.M{"name": collection})
+	found, err := db.ListCollectionSpecifications(ctx, bson.M{"name": collection})
 	switch {
-	case err != nil || len(found) > 0:
+	case err != nil:
+	case len(found) > 0:
+		err = checkOptions(found[0].Options)
 	case create:
 		const namespaceExists = 48
 		err = db.CreateCollection(ctx, collection)
@@ -101,6 +105,9 @@ func (s *store) prepare(ctx context.Context, create bool) error {
 	default:
 		err = errors.New("there is no collection " + collection)
 	}
+	if err == nil && create {
+		err = s.clearLeftovers(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -109,6 +116,17 @@ func (s *store) prepare(ctx context.Context, create bool) error {
 		s.session <- session
 	}
 	return err
+}
+
+// checkOptions refuses a collection that would take one key for another, or drop
+// rows by itself.
+func checkOptions(options bson.Raw) error {
+	for _, name := range []string{"collation", "capped", "expireAfterSeconds", "viewOn"} {
+		if !options.Lookup(name).IsZero() {
+			return fmt.Errorf("the collection %s has the option %q; it must be a plain one", collection, name)
+		}
+	}
+	return nil
 }
 
 type helloReply struct {
@@ -134,10 +152,7 @@ func (s *store) Read(ctx context.Context, q backend.Query, each func(backend.Row
 	for _, prefix := range q.Prefixes {
 		terms = append(terms, bson.M{"_id": bson.M{"$gte": prefix, "$lt": backend.PrefixEnd(prefix)}})
 	}
-	var filters []bson.M
-	for keys := range slices.Chunk(q.Keys, maxKeys) {
-		filters = append(filters, bson.M{"_id": bson.M{"$in": keys}})
-	}
+	filters := withKeys(q.Keys)
 	for terms := range slices.Chunk(terms, 100) {
 		filters = append(filters, bson.M{"$or": terms})
 	}
@@ -155,10 +170,26 @@ func (s *store) find(ctx context.Context, filter bson.M, each func(backend.Row) 
 		return s.wrap(err)
 	}
 	defer cursor.Close(ctx)
+	markers := map[int64]*marker{}
 	for cursor.Next(ctx) {
 		var d document
 		if err := cursor.Decode(&d); err != nil {
 			return s.wrap(fmt.Errorf("%v: %w: %w", cursor.Current.Lookup("_id"), backend.ErrCorrupt, err))
+		}
+		if d.Next != nil {
+			m, known := markers[d.Next.Marker]
+			if !known {
+				if m, err = s.findMarker(ctx, d.Next.Marker); err != nil {
+					return s.wrap(err)
+				}
+				markers[d.Next.Marker] = m
+			}
+			if m != nil && m.Done {
+				d.Revision, d.Value = d.Next.Revision, d.Next.Value
+			}
+			if d.Revision == 0 {
+				continue
+			}
 		}
 		if err := each(backend.Row{Key: d.Key, Revision: backend.Revision(d.Revision), Value: d.Value}); err != nil {
 			return err
