@@ -3,6 +3,8 @@ package persist_test
 // Package admin is tested here, against running servers.
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,8 +19,8 @@ func export(t *testing.T, b backend.Backend, path string) string {
 	var out strings.Builder
 	n, err := admin.Export(ctx, b, path, &out)
 	check(t, err)
-	equal(t, n, strings.Count(out.String(), "\n"))
-	return out.String()
+	equal(t, n, strings.Count(out.String(), `{"key"`))
+	return regexp.MustCompile(`(?m)^\{"(begin|end)".*\n`).ReplaceAllString(out.String(), "")
 }
 
 func importInto(b backend.Backend, file string, overwrite bool) (admin.Summary, error) {
@@ -45,6 +47,29 @@ func TestAStoreMovesThroughEveryBackendUnchanged(t *testing.T) {
 		equal(t, gold.Get(s.join("a/b")), 12)
 		equal(t, must(guilds.Get(s, "")).Level, 2)
 	})
+}
+
+func TestAnExportThatHasLostAnyLinesIsRefused(t *testing.T) {
+	b := testdb.New(t, "files").Connect(t)
+	whole := func() string {
+		var out strings.Builder
+		must(admin.Export(ctx, b, "", &out))
+		return out.String()
+	}
+	parse := func(lines ...string) ([]admin.Record, error) {
+		return admin.Parse("file", strings.NewReader(strings.Join(lines, "")))
+	}
+	empty := whole()
+	must(importInto(b, goldRecord("ann", "1")+goldRecord("bob", "2"), false))
+	lines := slices.Collect(strings.Lines(whole()))
+	equal(t, len(must(parse(empty, whole()))), 2)
+	equal(t, len(must(parse(empty))), 0)
+	for i := 1; i < len(lines); i++ {
+		says(t, errorOf(parse(lines[:i]...)), "cut short")
+		says(t, errorOf(parse(strings.Join(lines[:i], ""), empty)), "cut short")
+		says(t, errorOf(parse(lines[i:]...)), "start of the export is missing")
+	}
+	says(t, errorOf(parse(slices.Delete(lines, 1, 2)...)), "had 2 records and now has 1")
 }
 
 func TestChangingARowMustBeAskedFor(t *testing.T) {

@@ -59,11 +59,26 @@ func stateCommand() *cli.Command {
 			},
 			{
 				Name:        "delete",
-				Usage:       "delete the rows under PATH",
+				Usage:       "delete the rows under PATH; an owner's inbox goes with it",
 				ArgsUsage:   "PATH",
 				Description: "Example: tempcache state delete owner/player:42 --store state --yes",
 				Flags:       stateFlags(&cli.BoolFlag{Name: "yes", Usage: "really delete; without it the rows are only counted"}),
 				Action:      stateDelete,
+			},
+			{
+				Name:        "verify",
+				Usage:       "read every row, and report any damage",
+				Description: "Example: tempcache state verify --store state",
+				Flags:       stateFlags(),
+				Action:      stateVerify,
+			},
+			{
+				Name:  "salvage",
+				Usage: "rewrite a damaged store of files with all that can still be read",
+				Description: "Rows that lost commits had written keep their earlier values. A copy of the damaged journal is kept.\n\n" +
+					"Example: tempcache state salvage --store state",
+				Flags:  stateFlags(),
+				Action: stateSalvage,
 			},
 		},
 	}
@@ -89,6 +104,10 @@ func withStore(c *cli.Context, count int, open func(context.Context, string) (ba
 	if err == nil {
 		err = errors.Join(f(b), b.Close())
 	}
+	return asUsageError(c, err)
+}
+
+func asUsageError(c *cli.Context, err error) error {
 	switch {
 	case errors.Is(err, dial.ErrBadURL):
 		return usagef(c, "--store: %w", err)
@@ -102,7 +121,11 @@ func withStore(c *cli.Context, count int, open func(context.Context, string) (ba
 func printRows(c *cli.Context, count int, f func(backend.Backend, io.Writer) error) error {
 	return withStore(c, count, dial.OpenToRead, func(b backend.Backend) error {
 		out := bufio.NewWriterSize(c.App.Writer, 64<<10)
-		return cmp.Or(f(b, out), out.Flush())
+		err := cmp.Or(f(b, out), out.Flush())
+		if err == nil && len(backend.DamageFound(b)) > 0 {
+			_, err = fmt.Fprintln(c.App.ErrWriter, `The store is damaged; "tempcache state verify" says where.`)
+		}
+		return err
 	})
 }
 
@@ -124,17 +147,12 @@ func stateList(c *cli.Context) error {
 
 func stateGet(c *cli.Context) error {
 	return printRows(c, 1, func(b backend.Backend, out io.Writer) error {
-		_, err := exportSome(c, b, out)
+		n, err := admin.Export(c.Context, b, c.Args().First(), out)
+		if n == 0 && err == nil {
+			err = fmt.Errorf("%q: %w", c.Args().First(), admin.ErrNotFound)
+		}
 		return err
 	})
-}
-
-// exportSome exports the rows under the command's PATH, which must have some.
-func exportSome(c *cli.Context, b backend.Backend, out io.Writer) (n int, err error) {
-	if n, err = admin.Export(c.Context, b, c.Args().First(), out); n == 0 && err == nil {
-		err = fmt.Errorf("%q: %w", c.Args().First(), admin.ErrNotFound)
-	}
-	return n, err
 }
 
 func stateExport(c *cli.Context) error {
@@ -185,7 +203,7 @@ func readRecords(c *cli.Context) ([]admin.Record, error) {
 func stateDelete(c *cli.Context) error {
 	// Counting first also keeps a mistyped --store from being created.
 	err := withStore(c, 1, dial.OpenToRead, func(b backend.Backend) error {
-		n, err := exportSome(c, b, io.Discard)
+		n, err := admin.WouldDelete(c.Context, b, c.Args().First())
 		if err == nil && !c.Bool("yes") {
 			err = usagef(c, "this would delete %s; add --yes to do it", plural(n, "row"))
 		}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -62,16 +61,6 @@ func Each(ctx context.Context, b backend.Backend, path string, f func(Record) er
 	return b.Read(ctx, q, func(r backend.Row) error { return f(recordOf(r)) })
 }
 
-// Export writes the rows under path as JSON Lines, and counts them.
-func Export(ctx context.Context, b backend.Backend, path string, w io.Writer) (n int, err error) {
-	err = Each(ctx, b, path, func(r Record) error {
-		n++
-		_, err := w.Write(r.line())
-		return err
-	})
-	return n, err
-}
-
 // A Summary counts what an import did.
 type Summary struct {
 	Added     int `json:"added"`
@@ -116,14 +105,35 @@ func Import(ctx context.Context, b backend.Backend, records []Record, overwrite 
 	return sum, nil
 }
 
-// Delete removes the rows under path in one transaction, and counts them. The
-// path must not be empty. If a running server holds any of the rows, the error
-// is [backend.ErrHeld].
-func Delete(ctx context.Context, b backend.Backend, path string) (n int, err error) {
+// doomed selects the rows under path and, if those are whole owners, their inboxes.
+func doomed(path string) (backend.Query, error) {
 	if path == "" {
-		return 0, fmt.Errorf("%w: it is empty", ErrBadPath)
+		return backend.Query{}, fmt.Errorf("%w: it is empty", ErrBadPath)
 	}
 	q, err := query(path)
+	if p, _ := row.ParsePath(path); p.Kind == row.Owned && !p.Complete() {
+		q.Prefixes = append(q.Prefixes, row.Inbox.Prefix(p.Segments...))
+	}
+	return q, err
+}
+
+// WouldDelete returns what [Delete] would, and deletes nothing.
+func WouldDelete(ctx context.Context, b backend.Backend, path string) (n int, err error) {
+	q, err := doomed(path)
+	if err == nil {
+		err = b.Read(ctx, q, func(backend.Row) error { n++; return nil })
+	}
+	if err == nil && n == 0 {
+		err = fmt.Errorf("%q: %w", path, ErrNotFound)
+	}
+	return n, err
+}
+
+// Delete removes the rows under path in one transaction, and counts them. An
+// owner's inbox goes with it. The path must not be empty. If a running server
+// holds any of the rows, the error is [backend.ErrHeld].
+func Delete(ctx context.Context, b backend.Backend, path string) (n int, err error) {
+	q, err := doomed(path)
 	if err != nil {
 		return 0, err
 	}
@@ -147,7 +157,7 @@ func Delete(ctx context.Context, b backend.Backend, path string) (n int, err err
 func edit(ctx context.Context, b backend.Backend, plan func() ([]backend.Write, error)) error {
 	patience, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return retry.While(patience, func(err error) bool { return errors.Is(err, backend.ErrConflict) }, func() error {
+	return retry.While(patience, func(err error) bool { return errors.Is(err, backend.ErrConflict) || errors.Is(err, backend.ErrBusy) }, func() error {
 		r, err := roster.Read(ctx, b)
 		if err != nil {
 			return err
@@ -172,7 +182,7 @@ func keepServersOff(ctx context.Context, b backend.Backend, r *roster.Roster, wr
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(r.Servers, func(s roster.Server) bool { return b.Shared() && s.Expires.After(now) })
+	i := slices.IndexFunc(r.Servers, func(s roster.Server) bool { return b.Shared() && s.Until().After(now) })
 	if i < 0 {
 		return r.Admit(ctx, b, r.Servers)
 	}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/tempcache/tempcache/persist/backend"
@@ -48,8 +49,8 @@ func (r Record) stored() []byte {
 	return row.Value{Version: r.Version, JSON: r.Value}.Bytes()
 }
 
-// line escapes the control characters that JSON allows too, since players write
-// some of this text and a terminal would obey it.
+// line is printable ASCII. That survives any code page, as PowerShell's ">" needs,
+// and keeps players' text from controlling a terminal.
 func (r Record) line() []byte {
 	var plain bytes.Buffer
 	e := json.NewEncoder(&plain)
@@ -57,19 +58,37 @@ func (r Record) line() []byte {
 	_ = e.Encode(r) // Value has been parsed as JSON.
 	line := make([]byte, 0, plain.Len())
 	for _, c := range plain.String() {
-		if c != '\n' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {
-			line = fmt.Appendf(line, `\u%04x`, c)
-		} else {
-			line = utf8.AppendRune(line, c)
+		if c <= '~' {
+			line = append(line, byte(c))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			line = fmt.Appendf(line, `\u%04x`, unit)
 		}
 	}
 	return line
 }
 
+// escapes matches a run of \u escapes past ASCII, or an escaped backslash, which
+// must not be taken for the start of one.
+var escapes = regexp.MustCompile(`(?i)\\\\|(\\u(00[89a-f].|0[1-9a-f]..|[1-9a-f]...))+`)
+
+// unescape undoes [Record.line]'s escapes, so that a value keeps its size.
+func unescape(value []byte) []byte {
+	return escapes.ReplaceAllFunc(value, func(escaped []byte) []byte {
+		var text string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escaped), &text) != nil || strings.ContainsAny(text, "\\\ufffd") {
+			return escaped // A backslash, or half of a surrogate pair.
+		}
+		return []byte(text)
+	})
+}
+
 // Parse reads what [Export] wrote, perhaps edited: a record may be spread over
-// several lines. Errors begin with name and a line number.
+// several lines. It refuses an export that has lost lines. Errors begin
+// with name and a line number.
 func Parse(name string, r io.Reader) ([]Record, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)), maxFile+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFile+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -78,18 +97,30 @@ func Parse(name string, r io.Reader) ([]Record, error) {
 	}
 
 	var records []Record
+	var frames frameChecker
 	lines := map[string]int{}
 	for line := 1; ; {
 		rest := bytes.TrimLeft(data, " \t\r\n")
 		line += bytes.Count(data[:len(data)-len(rest)], []byte("\n"))
-		if len(rest) == 0 && len(records) == 0 {
+		switch {
+		case len(rest) > 0:
+		case frames.open:
+			return nil, fmt.Errorf("%s:%d: %w", name, line, errCutShort)
+		case len(records) == 0 && !frames.seen:
 			return nil, fmt.Errorf("%s: there are no records; did the export fail?", name)
-		} else if len(rest) == 0 {
+		default:
 			return records, nil
 		}
-		record, length, err := parseRecord(rest)
-		if earlier := lines[record.Key]; err == nil && earlier != 0 {
-			err = fmt.Errorf("%s is also on line %d", record.Key, earlier)
+		o, length, err := parseObject(rest)
+		switch {
+		case err != nil:
+		case o.isFrame():
+			err = frames.add(o.frame)
+		case lines[o.Key] != 0:
+			err = fmt.Errorf("%s is also on line %d", o.Key, lines[o.Key])
+		default:
+			records, lines[o.Key] = append(records, o.Record), line
+			frames.records++
 		}
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line += bytes.Count(rest[:max(syntax.Offset-1, 0)], []byte("\n"))
@@ -98,12 +129,19 @@ func Parse(name string, r io.Reader) ([]Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 		}
-		records, lines[record.Key] = append(records, record), line
 		line, data = line+bytes.Count(rest[:length], []byte("\n")), rest[length:]
 	}
 }
 
-func parseRecord(data []byte) (r Record, length int, err error) {
+// An object is a record or a line of a frame.
+type object struct {
+	Record
+	frame
+}
+
+func (o object) isFrame() bool { return o.Key == "" && o.frame != frame{} }
+
+func parseObject(data []byte) (r object, length int, err error) {
 	if data[0] != '{' {
 		return r, 0, errors.New(`expected a record such as {"key":"global/motd","version":1,"value":"Hello"}`)
 	}
@@ -111,7 +149,7 @@ func parseRecord(data []byte) (r Record, length int, err error) {
 	d.DisallowUnknownFields()
 	err = d.Decode(&r)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return r, 0, fmt.Errorf(`%q is a JSON %.40s: "version" is a whole number, and "key" and "raw" are strings`, wrong.Field, wrong.Value)
+		return r, 0, fmt.Errorf(`%q is a JSON %.40s: "version" is a whole number, and "key" and "raw" are strings`, wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		return r, 0, errors.New("the file ends in the middle of this record")
 	} else if err != nil {
@@ -123,6 +161,9 @@ func parseRecord(data []byte) (r Record, length int, err error) {
 	}
 	if name, ok := repeatedField(data[:length]); ok {
 		return r, 0, fmt.Errorf("%.20q is given twice in one record", name)
+	}
+	if r.isFrame() {
+		return r, length, nil
 	}
 
 	path, err := row.ParseKey(r.Key)
@@ -162,7 +203,7 @@ func (r *Record) tidy() error {
 		if err := json.Compact(&compact, r.Value); err != nil {
 			return err
 		}
-		r.Value = compact.Bytes()
+		r.Value = unescape(compact.Bytes())
 	} else if r.Value != nil || r.Version != 0 {
 		return errors.New(`give either "raw", or "version" and "value"`)
 	}

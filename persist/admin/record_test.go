@@ -12,7 +12,7 @@ import (
 
 const (
 	gold = `{"key":"owner/ann/gold","version":1,"value":9007199254740993}`
-	motd = `{"key":"global/motd","version":2,"value":{"text":"<é>"}}`
+	motd = `{"key":"global/motd","version":2,"value":{"text":"<\u00e9\ud83d\udde1\\u00e9>"}}`
 	torn = `{"key":"keyed/guilds/red","raw":"e/8="}`
 )
 
@@ -35,6 +35,7 @@ func TestEditedFilesAreRead(t *testing.T) {
 		"from PowerShell":  utf16,
 		"blank lines":      "\n" + strings.ReplaceAll(want, "\n", " \n\t\n"),
 		"indented":         strings.NewReplacer("{", "{\n  ", ",", ",\n  ", ":", ": ").Replace(want),
+		"not escaped":      strings.Replace(want, `\u00e9\ud83d\udde1`, "é🗡", 1),
 		"a key respelled":  strings.Replace(want, "ann", "%61nn", 1),
 	} {
 		if got, err := reexport(file); got != want || err != nil {
@@ -68,6 +69,17 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", record, err, want)
 		}
+	}
+}
+
+func TestAValueIsStoredAsItWasBeforeItsExport(t *testing.T) {
+	const stored = `{"version":1,"value":"Zoë 🗡 \\u00eb \u0000 \ud800"}`
+	line := recordOf(backend.Row{Key: "global/a", Value: []byte(stored)}).line()
+	if bytes.ContainsFunc(line, func(r rune) bool { return r > '~' }) {
+		t.Errorf("%s is not ASCII", line)
+	}
+	if records, err := Parse("f", bytes.NewReader(line)); err != nil || string(records[0].stored()) != stored {
+		t.Errorf("got %+v, %v", records, err)
 	}
 }
 

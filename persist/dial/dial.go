@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/tempcache/tempcache/persist/backend"
@@ -66,6 +67,19 @@ func OpenToRead(ctx context.Context, url string) (backend.Backend, error) {
 	return nil, ErrBadURL
 }
 
+// Salvage is [files.Salvage], for the URL of a store of files.
+func Salvage(url string) (damage []backend.Damage, kept string, err error) {
+	switch scheme, target, err := parse(url); {
+	case err != nil:
+		return nil, "", err
+	case scheme == "files":
+		return files.Salvage(target)
+	case scheme == "sqlite", scheme == "mysql", scheme == "mongodb":
+		return nil, "", errors.New("only a store of files can be salvaged; repair a database with its own tools")
+	}
+	return nil, "", ErrBadURL
+}
+
 // parse is split that notices when one local backend is taken for the other.
 func parse(url string) (scheme, target string, err error) {
 	scheme, target = split(url)
@@ -94,10 +108,15 @@ func split(url string) (scheme, target string) {
 		return "mongodb", url
 	case scheme == "mysql" && strings.HasPrefix(target, "//"):
 		return splitMySQL(url)
+	case driveURL.MatchString(target):
+		return scheme, strings.TrimPrefix(target, "///")
 	default:
 		return scheme, strings.TrimPrefix(target, "//")
 	}
 }
+
+// driveURL matches a Windows path as a URL spells it: ///C:/state.
+var driveURL = regexp.MustCompile(`^///[A-Za-z]:[/\\]`)
 
 func splitMySQL(raw string) (scheme, dsn string) {
 	u, err := url.Parse(raw)

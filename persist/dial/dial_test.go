@@ -15,6 +15,10 @@ func TestURLsNameBackends(t *testing.T) {
 	for url, want := range map[string]string{
 		"state":                              "files state",
 		"files:///var/state":                 "files /var/state",
+		"sqlite:///C:/x.db":                  "sqlite C:/x.db",
+		`files:///d:\state`:                  `files d:\state`,
+		"sqlite://C:/x.db":                   "sqlite C:/x.db",
+		`sqlite:C:\x.db`:                     `sqlite C:\x.db`,
 		"sqlite:a?b.db":                      "sqlite a?b.db",
 		"mysql:u:p@unix(/run/sock)/db":       "mysql u:p@unix(/run/sock)/db",
 		"mysql://u:p%40%2F@h:1/db?tls=true":  "mysql u:p@/@tcp(h:1)/db?tls=true",

@@ -8,7 +8,7 @@ import (
 )
 
 // A lease row holds the id of the server that has an owner. It lasts as long
-// as that server's row does, so one write renews all of a server's leases.
+// as that server's pulse does, so one write renews all of a server's leases.
 const lease row.Kind = "lease"
 
 // LeaseKey returns the key of an owner's lease.
@@ -32,7 +32,7 @@ func Break(ctx context.Context, b backend.Backend, owner string) error {
 		if err != nil {
 			return err
 		}
-		if holder.Expires.After(now) {
+		if holder.Until().After(now) {
 			return holder.Held()
 		}
 		writes = append(writes, holder.Put())

@@ -29,7 +29,11 @@ const (
 	Owned  Kind = "owner"  // owner/OWNER/NAME
 )
 
-// Kinds lists them in key order.
+// Listing is the kind of the row keys/NAME, which changes when a trade adds or
+// deletes keys of a keyed variable. It only coordinates servers.
+const Listing Kind = "keys"
+
+// Kinds lists the kinds of a game's rows in key order.
 var Kinds = []Kind{Global, Inbox, Keyed, Owned}
 
 // limits holds the longest length of each segment after the first.
@@ -54,6 +58,9 @@ func (k Kind) Key(segments ...string) string {
 
 // Prefix returns what the keys below these segments begin with.
 func (k Kind) Prefix(segments ...string) string { return k.Key(segments...) + "/" }
+
+// Holds reports whether key is of this kind.
+func (k Kind) Holds(key string) bool { return strings.HasPrefix(key, k.Prefix()) }
 
 // CheckSegment says why s cannot be a name, id or key.
 func CheckSegment(s string, limit int) error {

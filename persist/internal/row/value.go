@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/tempcache/tempcache/persist/backend"
 )
 
 // A Value is what a row holds: JSON, and the schema version that wrote it.
@@ -23,6 +25,9 @@ func (v Value) Bytes() []byte {
 
 // ParseValue reads stored bytes.
 func ParseValue(data []byte) (v Value, err error) {
+	if backend.IsDamaged(data) {
+		return v, errors.New("it was damaged on disk")
+	}
 	if !utf8.Valid(data) {
 		return v, errors.New("not valid UTF-8")
 	}
