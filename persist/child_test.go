@@ -96,7 +96,7 @@ func (p *trader) play() {
 	_ = transfer(p.Store, a, b, n)
 	_ = hand(p.Store, b, a)
 	_ = p.Atomic(func(tx *persist.Tx) error {
-		switch p.rand.IntN(8) {
+		switch p.rand.IntN(10) {
 		case 0:
 			return errors.Join(gold.Update(tx.On(b), pay(n)), bank.Update(tx, persist.Add(n)))
 		case 1:
@@ -106,6 +106,10 @@ func (p *trader) play() {
 		case 3: // Only the store's own check keeps two servers from both taking it.
 			all := must(bank.Get(tx))
 			return errors.Join(bank.Set(tx, 0), gold.Update(tx.On(b), persist.Add(all)))
+		case 4:
+			return drop(tx, b)
+		case 5:
+			return pickUpAll(tx, b)
 		}
 		return nil
 	})
@@ -120,6 +124,21 @@ func (p *trader) play() {
 	case 1:
 		p.confirm(ctx, a)
 	}
+}
+
+func drop(tx *persist.Tx, o *persist.Owner) error {
+	items := bag.Get(tx.On(o))
+	if len(items) == 0 {
+		return errTooPoor
+	}
+	return errors.Join(bag.Set(tx.On(o), items[1:]), floor.Set(tx, items[0], true))
+}
+
+func pickUpAll(tx *persist.Tx, o *persist.Owner) (err error) {
+	for _, item := range floor.Keys(tx) {
+		err = errors.Join(err, floor.Delete(tx, item), bag.Update(tx.On(o), persist.Append(item)))
+	}
+	return err
 }
 
 func (p *trader) confirm(ctx context.Context, o *persist.Owner) {
@@ -181,7 +200,7 @@ func newLedger(t *testing.T, s *server) *ledger {
 func (l *ledger) audit(t *testing.T, s *server) {
 	t.Helper()
 	equal(t, l.problems, nil)
-	total, items := must(bank.Get(s)), []string(nil)
+	total, items := must(bank.Get(s)), floor.Keys(s)
 	for _, id := range traders {
 		o := s.join(id)
 		total, items = total+gold.Get(o), append(items, bag.Get(o)...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,6 +32,15 @@ func write(key string, expect backend.Revision, value string) backend.Write {
 
 func commit(b backend.Backend, rev backend.Revision, writes ...backend.Write) error {
 	return b.Commit(ctx, rev, writes)
+}
+
+// largeWrites makes n rows of 1 MiB.
+func largeWrites(n int) (writes []backend.Write) {
+	value := bytes.Repeat([]byte("x"), 1<<20)
+	for i := range n {
+		writes = append(writes, backend.Write{Key: fmt.Sprint("large/", i), Value: value})
+	}
+	return writes
 }
 
 var everything = backend.Query{Prefixes: []string{""}}
@@ -97,6 +107,22 @@ var conformance = map[string]func(*testing.T, backend.Backend){
 		equal(t, len(before), len(writes))
 		equal(t, read(t, b, byKey), before)
 		equal(t, read(t, b, byPrefix), before)
+	},
+	"a commit may be larger than the database's cache allows a transaction": func(t *testing.T, b backend.Backend) {
+		check(t, commit(b, 1, write("kept", 0, "1"), write("gone", 0, "2"), write("stale", 0, "3")))
+		before, large := read(t, b, everything), largeWrites(48)
+		changes := []backend.Write{write("kept", 1, "4"), {Key: "gone", Expect: 1}, {Key: "absent"}}
+		is(t, commit(b, 2, slices.Concat(changes, large[:13], []backend.Write{write("stale", 7, "x")})...), backend.ErrConflict)
+		equal(t, read(t, b, everything), before)
+
+		check(t, commit(b, 2, slices.Concat(changes, large)...))
+		rows := must(backend.Collect(ctx, b, everything))
+		equal(t, len(rows), len(large)+2)
+		for _, w := range append(large, changes[0]) {
+			if r := rows[w.Key]; r.Revision != 2 || !bytes.Equal(r.Value, w.Value) {
+				t.Fatalf("%s is wrong", w.Key)
+			}
+		}
 	},
 	"rivals take turns, and a reader sees one moment": func(t *testing.T, b backend.Backend) {
 		const rivals, adds = 3, 15
@@ -191,4 +217,67 @@ func TestBackendsGiveUpOnASilentServerAndRecover(t *testing.T) {
 		proxy.Resume()
 		eventually(t, "a commit works", func() bool { return commit(b, backend.NewRevision(), backend.Write{Key: "b"}) == nil })
 	})
+}
+
+// freeze begins a commit, and holds it up once it has locked its rows.
+func freeze(t *testing.T, db testdb.DB, writes ...backend.Write) (b backend.Backend, thaw func() error) {
+	far, proxy := db.Proxied(t)
+	b = far.Connect(t)
+	held, result := proxy.HoldAt(db.CommitMarker()), make(chan error, 1)
+	go func() { result <- commit(b, backend.NewRevision(), writes...) }()
+	<-held
+	return b, func() error { proxy.Resume(); return <-result }
+}
+
+func TestAFrozenCommitHoldsUpOnlyItsOwnRows(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, testdb.SharedKinds, func(t *testing.T, db testdb.DB) {
+		check(t, commit(db.Connect(t), 1, write("a", 0, ""), write("z", 0, "")))
+		b, thaw := freeze(t, db, write("a", 1, "frozen"), backend.Write{Key: "b"})
+		check(t, b.Commit(within(t, 4*time.Second), 2, []backend.Write{write("z", 1, "")}))
+		if err := commit(db.Connect(t), 3, write("b", 0, "")); err != nil {
+			is(t, err, backend.ErrBusy)
+		} else if thaw() == nil { // On a slow machine the database has given up on the frozen one.
+			t.Error("a row was made while another commit relied on its absence")
+		}
+	})
+}
+
+func TestAStagedCommitIsWholeOrNothingWhereverItsServerDies(t *testing.T) {
+	t.Parallel()
+	for name, tt := range map[string]struct {
+		request string
+		want    backend.Revision
+		rows    int
+	}{
+		"before it is marked done": {"\x08done\x00\x01", 1, 2},
+		"just after":               {"$replaceWith", 2, 14},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := testdb.New(t, "mongodb")
+			far, proxy := db.Proxied(t)
+			b, dying := db.Connect(t), must(dial.Open(ctx, far.URL+"&serverSelectionTimeoutMS=2000"))
+			defer dying.Close()
+			check(t, commit(b, 1, write("a", 0, ""), write("b", 0, "")))
+			stalled, result := proxy.StallAt(tt.request), make(chan error)
+			go func() {
+				result <- commit(dying, 2, append(largeWrites(13), write("a", 1, ""), backend.Write{Key: "b", Expect: 1})...)
+			}()
+			<-stalled
+			proxy.Cut()
+			equal(t, <-result == nil, tt.want == 2)
+
+			rows := must(backend.Collect(ctx, b, everything))
+			equal(t, []int{int(rows["a"].Revision), len(rows)}, []int{int(tt.want), tt.rows})
+			eventually(t, "its rows can be written", func() bool {
+				err := commit(b, 3, write("a", tt.want, ""), write("b", rows["b"].Revision, ""))
+				if err != nil {
+					is(t, err, backend.ErrBusy)
+				}
+				return err == nil
+			})
+			rows["b"] = backend.Row{}
+			equal(t, len(must(backend.Collect(ctx, db.Connect(t), everything))), len(rows)) // Opening clears up the rest.
+		})
+	}
 }

@@ -11,13 +11,19 @@ import (
 
 // snapshot checks that x can be stored, and copies it.
 func snapshot[T any](s *shape.Shape, x T) (value, error) {
-	v := reflect.ValueOf(&x).Elem()
+	return adopt(s, &x)
+}
+
+// adopt is snapshot for a *T that the store has made, but that may refer to the
+// game's memory.
+func adopt(s *shape.Shape, ptr any) (value, error) {
+	v := reflect.ValueOf(ptr).Elem()
 	size, err := s.Check(v)
 	if err != nil {
 		return value{}, err
 	}
 	s.Detach(v)
-	return value{&x, size}, nil
+	return value{ptr, size}, nil
 }
 
 // accept is snapshot without the allocation, for types that need none.

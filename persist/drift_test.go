@@ -5,8 +5,10 @@ import (
 	"errors"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/tempcache/tempcache/persist"
+	"github.com/tempcache/tempcache/persist/backend"
 )
 
 func TestMigrationsRunInOrderFromTheStoredVersion(t *testing.T) {
@@ -178,5 +180,79 @@ func TestAKeyThatNoLongerFitsIsReportedAndKept(t *testing.T) {
 		says(t, s.reported(), `"keyed/scores/07" is left out`, "`300` does not fit uint8")
 		s.close()
 		equal(t, len(rowsOf(t, on.DB, "keyed/")), 3)
+	})
+}
+
+func TestUnknownFieldsFollowAnItemAmongItsOwnersValues(t *testing.T) {
+	type OldItem struct {
+		Kind string
+		ID   int
+	}
+	type Item struct {
+		Kind     string
+		ID, Plus int
+	}
+	var older, newer persist.Schema
+	oldHand, oldPack, oldVault := persist.Owned(&older, "hand", OldItem{}), persist.Owned(&older, "pack", []OldItem{}), persist.Owned(&older, "vault", []OldItem{})
+	hand, pack, vault := persist.Owned(&newer, "hand", Item{}), persist.Owned(&newer, "pack", []Item{}), persist.Owned(&newer, "vault", []Item{})
+
+	everywhere(t, func(t *testing.T, on topology) {
+		s := on.open(t, &newer)
+		ann := s.join("ann")
+		check(t, hand.Set(ann, Item{"sword", 1, 9}), pack.Set(ann, []Item{{"sword", 2, 0}, {"bow", 3, 5}, {"axe", 4, 7}}))
+		s.close()
+
+		s = on.open(t, &older)
+		ann = s.join("ann")
+		check(t, oldHand.Set(ann, OldItem{"sword", 2}), oldPack.Set(ann, []OldItem{{"sword", 1}, {"axe", 5}}))
+		s.flush()
+		check(t, oldVault.Set(ann, []OldItem{{"bow", 3}})) // It was in neither at that save.
+		s.close()
+
+		ann = on.open(t, &newer).join("ann")
+		equal(t, hand.Get(ann), Item{"sword", 2, 0})
+		equal(t, pack.Get(ann), []Item{{"sword", 1, 9}, {"axe", 5, 0}})
+		equal(t, vault.Get(ann), []Item{{"bow", 3, 5}})
+	})
+}
+
+func TestARollingDeployThatMigratesASharedValueLosesNoPlayers(t *testing.T) {
+	var newer persist.Schema
+	cents := persist.Global(&newer, "bank", 0, func(old any) (any, error) { return old.(json.Number) + "00", nil })
+	clusters(t, func(t *testing.T, c cluster) {
+		old, link := c.start()
+		ann := old.join("ann")
+		deposit := func(s *server, o *persist.Owner) error {
+			return s.Atomic(func(tx *persist.Tx) error {
+				return errors.Join(gold.Update(tx.On(o), pay(1)), bank.Update(tx, persist.Add(1)))
+			})
+		}
+		link.interceptCommits(func(_ []backend.Write, commit func() error) error {
+			time.Sleep(500 * time.Millisecond) // The new server would be first.
+			return commit()
+		})
+		check(t, deposit(old, ann))
+		s := topology{c.DB, true}.open(t, &newer)
+		check(t, cents.Update(s, persist.Add(5)), s.Flush(ctx))
+		link.interceptCommits(nil)
+
+		check(t, old.Flush(ctx), ann.Err(), gold.Update(ann, persist.Add(0)), joins.Set(old, 1))
+		equal(t, must(cents.Get(s)), 105)
+		equal(t, savedGold(old, "ann"), []int{99})
+		if deposit(old, ann) == nil {
+			t.Error("the old server took a deposit that it cannot save")
+		}
+	})
+}
+
+func TestOlderServersWriteAgainOnceANewerOneHasGone(t *testing.T) {
+	var newer persist.Schema
+	persist.Global(&newer, "bank", 0, func(old any) (any, error) { return old, nil })
+	clusters(t, func(t *testing.T, c cluster) {
+		canary := topology{c.DB, true}.open(t, &newer)
+		old, _ := c.start()
+		says(t, bank.Set(old, 1), `"bank" is in use`, "version 2")
+		canary.close()
+		eventually(t, "it takes the write", func() bool { return bank.Set(old, 1) == nil })
 	})
 }

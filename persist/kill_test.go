@@ -41,17 +41,9 @@ func TestKillingAServerLosesNothingThatWasFlushed(t *testing.T) {
 	})
 }
 
-// takeOver opens a store without waiting for dead servers' leases, though it must
-// wait for the database to notice that their transactions are over.
+// takeOver opens a store without waiting for dead servers' leases.
 func takeOver(t *testing.T, db testdb.DB) *server {
-	s := &server{t: t}
-	eventually(t, "the store opens", func() bool {
-		var err error
-		s.Store, err = persist.Open(ctx, &faulty{Backend: db.Dial(t), ahead: 2 * longLease}, &game, persist.Options{})
-		if db.Addr == "" {
-			check(t, err)
-		}
-		return err == nil
-	})
-	return s
+	s, err := persist.Open(ctx, &faulty{Backend: db.Dial(t), ahead: 2 * longLease}, &game, persist.Options{})
+	check(t, err)
+	return &server{Store: s, t: t}
 }

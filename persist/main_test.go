@@ -37,6 +37,7 @@ var (
 	joins  = persist.Global(&game, "joins", 0)
 	bank   = persist.Global(&game, "bank", 0)
 	guilds = persist.Keyed[string](&game, "guilds", Guild{Level: 1})
+	floor  = persist.Keyed[string](&game, "floor", false)
 	grant  = persist.Message(&game, "grant", gold, func(gold, n int) (int, error) { return pay(-n)(gold) })
 	parcel = persist.Message(&game, "parcel", bag, func(bag []string, item string) ([]string, error) { return append(bag, item), nil })
 )

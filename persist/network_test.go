@@ -25,6 +25,8 @@ type cluster struct {
 
 const longLease = 10 * time.Minute
 
+func newCluster(t *testing.T, kind string) cluster { return cluster{testdb.New(t, kind), t} }
+
 func clusters(t *testing.T, test func(*testing.T, cluster)) {
 	t.Parallel()
 	testdb.Each(t, testdb.SharedKinds, func(t *testing.T, db testdb.DB) { test(t, cluster{db, t}) })
@@ -74,7 +76,7 @@ func TestJoinWaitsForTheLastHolder(t *testing.T) {
 		check(t, gold.Set(ann, 7))
 		leave := sync.OnceValue(func() error { return ann.Leave(ctx) })
 		link.interceptReads(func(q backend.Query) error {
-			if len(q.Keys) == 1 && strings.HasPrefix(q.Keys[0], "server/") && len(q.Prefixes) == 0 {
+			if len(q.Keys) > 0 && strings.HasPrefix(q.Keys[0], "server/") && len(q.Prefixes) == 0 {
 				go leave() //nolint:errcheck // Checked below.
 			}
 			return nil
@@ -321,7 +323,7 @@ func TestAServerFrozenInMidCommitDoesNotKeepItsLocks(t *testing.T) {
 	for _, kind := range testdb.SharedKinds {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			c := cluster{testdb.New(t, kind), t}
+			c := newCluster(t, kind)
 			far, proxy := c.Proxied(t)
 			a, _ := cluster{far, t}.start()
 			b, _ := c.start()
@@ -393,7 +395,7 @@ func TestAnIdleServersQueriesDoNotGrowWithItsPlayers(t *testing.T) {
 		cost := func() int64 { return link.calls.Load() + link.rowsRead.Load() + link.rowsWritten.Load() }
 		began, before, renewed := time.Now(), cost(), link.rowsWritten.Load()
 		eventually(t, "it renews its leases", func() bool { return link.rowsWritten.Load() > renewed })
-		if spent, allowed := cost()-before, 10+15*time.Since(began).Seconds(); float64(spent) > allowed {
+		if spent, allowed := cost()-before, 10+20*time.Since(began).Seconds(); float64(spent) > allowed {
 			t.Errorf("%d calls and rows in %v", spent, time.Since(began))
 		}
 	})

@@ -11,7 +11,8 @@ import (
 // Op's own to change. An error refuses the change.
 //
 // An Op must be pure: it may run again later, on another goroutine, if another
-// server changed the value first. It must not call the store, which is locked.
+// server changed the value first. If it calls the store it is stopped there,
+// and its change is refused.
 type Op[T any] = func(T) (T, error)
 
 // Integer is any integer type.
@@ -85,6 +86,29 @@ func swap(seen, next value) change {
 			return value{}, ErrConflict
 		}
 		return next, nil
+	}
+}
+
+// ifPresent changes nothing, on condition that the value exists or does not.
+func ifPresent(present bool) change {
+	return func(old value) (value, error) {
+		if old.exists() != present {
+			return value{}, ErrConflict
+		}
+		return old, nil
+	}
+}
+
+// recovering is for a change that runs where the game could not recover from its
+// panic, on a value that the game has never seen.
+func recovering(ch change) change {
+	return func(old value) (next value, err error) {
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("panic: %v", p)
+			}
+		}()
+		return ch(old)
 	}
 }
 

@@ -64,17 +64,18 @@ func (v OwnedVar[T]) Peek(ctx context.Context, s *Store, owner string) (x T, err
 	if err := checkOwnerID(owner); err != nil {
 		return x, err
 	}
+	s.mu.refuseOps()
 	ctx, cancel := withDefaultDeadline(ctx, joinWait)
 	defer cancel()
-	var saved value
+	var saved decoded
 	err = s.backend.Read(ctx, backend.Query{Keys: []string{row.Owned.Key(owner, v.v.name)}}, func(r backend.Row) (err error) {
-		saved, _, err = v.v.decode(r.Key, r.Value)
+		saved, err = v.v.decode(r)
 		return err
 	})
 	if err != nil {
 		return x, err
 	}
-	return unwrap[T](v.v, saved), nil
+	return unwrap[T](v.v, saved.value), nil
 }
 
 // OnChange has [Store.Poll] call handler for each owner whose value differs

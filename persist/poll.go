@@ -2,9 +2,20 @@ package persist
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tempcache/tempcache/persist/internal/row"
 )
+
+// events are the work that waits for Poll.
+type events struct {
+	handlers  [][]handler // by variable.index
+	changed   []*cell
+	lost      []*owner
+	lingering []*owner
+	polling   bool
+	chain     int // while a handler runs, the length of the chain that it extends
+}
 
 type handler func(r ref, before, after value)
 
@@ -19,7 +30,7 @@ const (
 	// maxChain ends handlers that keep setting each other off.
 	maxChain = 100
 
-	// A chain takes about ten ticks to reach another server.
+	// A change takes about ten ticks to reach another server, so that counts as ten.
 	hopLength = 10
 )
 
@@ -32,18 +43,56 @@ func afterHop(chain int) int {
 }
 
 func (s *Store) watch(v *variable, h handler) {
-	s.mustKnow(v)
+	s.catalog.mustHave(v)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.handlers[v.index] = append(s.handlers[v.index], h)
+	s.events.handlers[v.index] = append(s.events.handlers[v.index], h)
 }
 
-func (s *Store) willChange(c *cell, chain int) {
+func (e *events) watches(c *cell) bool { return e.handlers[c.variable.index] != nil }
+
+// pending reports whether any handler is running or is going to.
+func (e *events) pending() bool { return len(e.changed) > 0 || e.chain > 0 }
+
+func (e *events) willChange(c *cell, chain int) {
 	if c.event == nil {
 		c.event = &event{c.current(), chain}
-		s.changed = append(s.changed, c)
+		e.changed = append(e.changed, c)
 	}
 	c.event.chain = min(c.event.chain, chain)
+}
+
+// detachEvents takes o's events away from Poll, and returns them by slot.
+func (o *owner) detachEvents() []*event {
+	detached := make([]*event, len(o.cells))
+	for i := range o.cells {
+		detached[i], o.cells[i].event = o.cells[i].event, nil
+	}
+	return detached
+}
+
+func (e *events) attach(o *owner, detached []*event) {
+	for i, event := range detached {
+		if event != nil {
+			o.cells[i].event = event
+			e.changed = append(e.changed, &o.cells[i])
+		}
+	}
+}
+
+func (o *owner) hasEvents() bool {
+	for i := range o.cells {
+		if o.cells[i].event != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *events) forgetDeparted() {
+	for len(e.lingering) > 0 && e.lingering[0].stage == leaving {
+		e.lingering = dropFirst(e.lingering, 1)
+	}
 }
 
 // Poll applies the messages that have arrived, then runs [Options.OnLost] and the
@@ -56,47 +105,53 @@ func (s *Store) willChange(c *cell, chain int) {
 func (s *Store) Poll() {
 	s.mu.Lock()
 	defer s.unlockAndReport()
-	if s.polling {
+	e := &s.events
+	if e.polling {
 		return
 	}
-	s.polling = true
-	defer func() { s.polling, s.chain = false, 0 }()
+	e.polling, s.backlog.lastLoose = true, nil
+	defer func() { e.polling, e.chain = false, 0 }()
 
-	s.arrived = s.deliver(s.arrived)
-	for len(s.lost) > 0 {
-		o := s.lost[0]
-		s.lost = dropFirst(s.lost, 1)
-		s.unlocked(func() { s.options.OnLost(&o.handle, o.lost) })
+	letters := s.mail.arrived
+	s.mail.arrived = nil
+	letters = s.deliver(letters)
+	s.mail.arrived = append(letters, s.mail.arrived...)
+
+	for len(e.lost) > 0 {
+		o := e.lost[0]
+		e.lost = dropFirst(e.lost, 1)
+		s.mu.released(func() { s.options.OnLost(&o.handle, o.lost) })
 	}
-	for range len(s.changed) {
-		c := s.changed[0]
-		s.changed = dropFirst(s.changed, 1)
-		s.announce(c)
+	lingering := slices.Clone(e.lingering) // Those who leave from here on wait for the next poll.
+	for range len(e.changed) {
+		c := e.changed[0]
+		if e.changed = dropFirst(e.changed, 1); c.event != nil {
+			s.announce(c)
+		}
 	}
+	for _, o := range lingering {
+		if !o.hasEvents() {
+			o.depart()
+		}
+	}
+	e.forgetDeparted()
 }
 
 func (s *Store) announce(c *cell) {
 	v, e, after := c.variable, c.event, c.current()
 	c.event = nil
-	s.prune(c)
+	s.tables.prune(c)
 
 	addedOrDeleted := v.kind == row.Keyed && e.before.exists() != after.exists()
 	switch {
 	case c.err != nil, c.owner != nil && c.owner.lost != nil:
 	case !addedOrDeleted && v.orDefault(e.before).equal(v.orDefault(after)):
 	case e.chain >= maxChain:
-		s.report(fmt.Errorf("%s: OnChange handlers changed it too many times in a row, and were skipped", c.key))
+		s.status.report(fmt.Errorf("%s: OnChange handlers changed it too many times in a row, and were skipped", c.key))
 	default:
-		s.chain = e.chain + 1
-		for _, h := range s.handlers[v.index] {
-			s.unlocked(func() { h(c.ref, e.before, after) })
+		s.events.chain = e.chain + 1
+		for _, h := range s.events.handlers[v.index] {
+			s.mu.released(func() { h(c.ref, e.before, after) })
 		}
 	}
-}
-
-// unlocked runs the game's code, which may call the store, or panic.
-func (s *Store) unlocked(f func()) {
-	s.mu.Unlock()
-	defer s.mu.Lock()
-	f()
 }

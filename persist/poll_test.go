@@ -86,7 +86,7 @@ func TestHandlersOnSeveralServersCannotSetEachOtherOffForEver(t *testing.T) {
 	for name, react := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := cluster{testdb.New(t, "mysql"), t}
+			c := newCluster(t, "mysql")
 			a, _ := c.start()
 			b, _ := c.start()
 			var lastCall time.Time
@@ -123,4 +123,43 @@ func TestAValueThatTheGameChangesOnEveryTickIsAlwaysAnnounced(t *testing.T) {
 		s.Poll()
 	}
 	equal(t, calls, 500)
+}
+
+func TestAHandlerCanRewardAnOwnerWhoHasJustLeft(t *testing.T) {
+	for name, between := range map[string]func(*server){
+		"and stays away": func(*server) {},
+		"and comes back": func(s *server) { s.join("ann") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeTime(t, persist.Options{}, func(t *testing.T, s *server, _ *faulty, _ testdb.DB) {
+				ann, bob, began := s.join("ann"), s.join("bob"), time.Now()
+				bag.OnChange(s.Store, func(o *persist.Owner, _, _ []string) { check(t, gold.Update(o, persist.Add(10))) })
+				gold.OnChange(s.Store, func(o *persist.Owner, _, _ int) { check(t, turns.Set(o, 1)) })
+				joins.OnChange(s.Store, func(_, _ int) { check(t, transfer(s.Store, bob, bob, 1), gold.Set(bob, 5)) })
+				check(t, bag.Set(ann, []string{"trophy"}), joins.Set(s, 1), ann.Leave(ctx), bob.Leave(ctx))
+				is(t, gold.Set(ann, 0), persist.ErrClosed)
+				between(s)
+				s.Poll()
+				s.Poll()
+				s.flush()
+				equal(t, savedGold(s, "ann", "bob"), []int{110, 5})
+				equal(t, must(turns.Peek(ctx, s.Store, "ann")), 1)
+				equal(t, time.Since(began), 0)
+			})
+		})
+	}
+}
+
+func TestAnOwnerThatWaitsForHandlersIsFreedByPollOrInTime(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "mysql")
+	a, _ := c.start()
+	b, _ := c.start()
+	poll, ann, bob := watch(a), a.join("ann"), a.join("bob")
+	check(t, gold.Set(ann, 1), ann.Leave(ctx))
+	poll()
+	a.flush()
+	equal(t, len(rowsOf(t, c.DB, "lease/")), 1)
+	check(t, gold.Set(bob, 2), bob.Leave(ctx))
+	equal(t, gold.Get(b.join("bob")), 2)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,10 +79,11 @@ func (w *writer) pull(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading shared values: %w", err)
 	}
-	w.pulledAt, w.seen = began, map[string]int64{}
-	for _, server := range r.Servers {
-		w.seen[server.ID] = server.Logs
+	if !slices.ContainsFunc(r.Servers, func(s roster.Server) bool { return s.Revision == w.self.Revision }) {
+		w.checkInAt = began // Someone has rewritten or removed this server's row.
 	}
+	w.pulledAt, w.others = began, slices.DeleteFunc(r.Servers, func(s roster.Server) bool { return s.ID == w.self.ID })
+	w.yield()
 	return nil
 }
 
@@ -93,15 +93,19 @@ func (w *writer) follow(ctx context.Context, servers []roster.Server) error {
 	if time.Since(w.pulledAt.Round(0)) > linger/2 {
 		return w.reload(ctx)
 	}
+	seen := map[string]int64{}
+	for _, server := range w.others {
+		seen[server.ID] = server.Logs
+	}
 	var q backend.Query
 	for _, server := range servers {
 		if server.ID == w.self.ID {
 			continue
 		}
-		if server.Logs-w.seen[server.ID] > maxLogsRead {
+		if server.Logs-seen[server.ID] > maxLogsRead {
 			return w.reload(ctx)
 		}
-		for n := w.seen[server.ID] + 1; n <= server.Logs; n++ {
+		for n := seen[server.ID] + 1; n <= server.Logs; n++ {
 			q.Keys = append(q.Keys, server.LogKey(n))
 		}
 	}
@@ -122,9 +126,9 @@ func (w *writer) follow(ctx context.Context, servers []roster.Server) error {
 		for line := range strings.SplitSeq(string(log.Value), "\n") {
 			key, number, _ := strings.Cut(line, " ")
 			chain, _ := strconv.Atoi(number) // None means zero.
-			if strings.HasPrefix(key, row.Inbox.Prefix()) {
+			if row.Inbox.Holds(key) {
 				s.mu.Lock()
-				s.noteMail(key)
+				s.mail.note(key, s.owners)
 				s.mu.Unlock()
 			} else if shortest, ok := changed[key]; !ok || chain < shortest {
 				changed[key] = chain
@@ -144,22 +148,13 @@ func (w *writer) refresh(ctx context.Context, keys chains) (changed bool, err er
 	if err != nil {
 		return false, err
 	}
-	return w.store.adopt(rows, keys), nil
+	return w.takeIn(rows, keys), nil
 }
 
 // reload reads every shared row, and has every inbox read.
 func (w *writer) reload(ctx context.Context) error {
 	s := w.store
-	var q backend.Query
-	for _, v := range s.variables {
-		switch v.kind {
-		case row.Global:
-			q.Keys = append(q.Keys, row.Global.Key(v.name))
-		case row.Keyed:
-			q.Prefixes = append(q.Prefixes, row.Keyed.Prefix(v.name))
-		}
-	}
-	rows, err := backend.Collect(ctx, s.backend, q)
+	rows, err := backend.Collect(ctx, s.backend, s.catalog.sharedRows())
 	if err != nil {
 		return err
 	}
@@ -168,14 +163,14 @@ func (w *writer) reload(ctx context.Context) error {
 		keys[key] = 0
 	}
 	s.mu.Lock()
-	for key := range s.shared {
+	for key := range s.tables.byKey {
 		keys[key] = 0
 	}
 	for _, o := range s.owners {
-		s.mailed[o] = true
+		s.mail.waiting[o] = true
 	}
 	s.mu.Unlock()
-	s.adopt(rows, keys)
+	w.takeIn(rows, keys)
 	return nil
 }
 
@@ -183,18 +178,18 @@ func (w *writer) reload(ctx context.Context) error {
 type news struct {
 	ref
 	revision backend.Revision
-	value    value
-	unknown  []byte
-	err      error
-	chain    int
+	decoded
+	err   error
+	chain int
 }
 
-// adopt takes in the rows with these keys, all at one moment. A key without a
+// takeIn takes in the rows with these keys, all at one moment. A key without a
 // row has been deleted.
-func (s *Store) adopt(rows map[string]backend.Row, keys chains) (changed bool) {
+func (w *writer) takeIn(rows map[string]backend.Row, keys chains) (changed bool) {
+	s := w.store
 	var all []news
 	for key, chain := range keys {
-		if n, ok := s.compare(key, rows[key]); ok {
+		if n, ok := w.compare(key, rows[key]); ok {
 			n.chain = afterHop(chain)
 			all = append(all, n)
 		}
@@ -205,33 +200,38 @@ func (s *Store) adopt(rows map[string]backend.Row, keys chains) (changed bool) {
 
 	s.mu.Lock()
 	defer s.unlockAndReport()
-	var refused []refusal
+	p := newPurge(s)
 	for _, n := range all {
-		c, _ := s.cellFor(n.ref) // compare has checked the key.
-		if c.revision, c.unknown, c.err = n.revision, n.unknown, n.err; n.err != nil {
-			s.report(n.err)
+		c, _ := s.tables.cellFor(n.ref) // compare has checked the key.
+		c.revision, c.stored, c.err = n.revision, nil, n.err
+		if n.drifted {
+			c.stored = n.json
+		}
+		if n.err != nil {
+			s.status.report(n.err)
 		}
 		if c.replica == nil {
 			c.assign(n.value)
 		} else {
 			c.replica.base = n.value
-			refused = append(refused, s.replay(c, n.chain)...)
+			p.replay(c, n.chain)
 		}
-		s.prune(c)
+		s.tables.prune(c)
 	}
-	s.discard(refused)
+	p.finish()
 	return true
 }
 
 // compare decodes a row if it is news. It does so without the lock.
-func (s *Store) compare(key string, r backend.Row) (n news, ok bool) {
+func (w *writer) compare(key string, r backend.Row) (n news, ok bool) {
+	s := w.store
 	s.mu.Lock()
-	c := s.shared[key]
+	c := s.tables.byKey[key]
 	s.mu.Unlock()
 	if c == nil && r.Revision == 0 || c != nil && c.revision == r.Revision {
 		return n, false
 	}
-	named, err := s.refFor(key)
+	named, err := s.catalog.refFor(key)
 	if err != nil {
 		s.options.OnError(fmt.Errorf("%q is left out: %w: %w", key, ErrCorrupt, err))
 	}
@@ -239,30 +239,7 @@ func (s *Store) compare(key string, r backend.Row) (n news, ok bool) {
 		return n, false
 	}
 	if n = (news{ref: named, revision: r.Revision}); r.Revision != 0 {
-		n.value, n.unknown, n.err = n.variable.decode(key, r.Value)
+		n.decoded, n.err = n.variable.decode(r)
 	}
 	return n, true
-}
-
-// refFor returns the zero ref if this program has no such shared variable.
-func (s *Store) refFor(key string) (ref, error) {
-	path, err := row.ParseKey(key)
-	if err != nil {
-		return ref{}, err
-	}
-	v := s.byName[path.Segments[0]]
-	if v == nil || v.kind != path.Kind || v.keyType == nil {
-		return ref{}, nil
-	}
-	id := reflect.New(v.keyType).Elem()
-	if v.kind == row.Keyed {
-		if err := v.keyShape.ParseKey(path.Segments[1], id); err != nil {
-			return ref{}, err
-		}
-	}
-	r := ref{variable: v, id: id.Interface()}
-	if spelled, err := r.rowKey(); err != nil || spelled != key {
-		return ref{}, fmt.Errorf("its key should be spelled %q", spelled)
-	}
-	return r, nil
 }

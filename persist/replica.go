@@ -11,6 +11,7 @@ import (
 type replica struct {
 	base        value
 	operations  []operation
+	changes     int  // how many of them have the role changing
 	overwritten bool // a Set follows them; it is logged late, so that Set need not allocate
 	chain       int  // the shortest chain of handlers that led to one of them
 }
@@ -19,71 +20,91 @@ type operation struct {
 	change change
 	trade  *trade // nil outside a transaction
 	charge int
+	role   role
 	wipes  bool
 }
 
+// A role is why a trade has an operation on a shared value.
+type role uint8
+
+const (
+	changing role = iota
+
+	// The trade only read the value, and falls if that changes before it is saved.
+	guarding
+
+	// The trade only read the value, which had unsaved changes. It falls if the
+	// value that it read never existed, because one of those was discarded.
+	witnessing
+)
+
 func (r *replica) idle() bool { return len(r.operations) == 0 && !r.overwritten }
+
+func (r *replica) log(op operation) {
+	r.operations = append(r.operations, op)
+	if op.role == changing {
+		r.changes++
+	}
+}
 
 func (c *cell) logOverwrite() {
 	if r := c.replica; r.overwritten {
-		r.operations, r.overwritten = append(r.operations, operation{change: changeTo(c.current())}), false
+		r.log(operation{change: changeTo(c.current())})
+		r.overwritten = false
 	}
 }
 
 // remember logs an operation that is about to be applied to c.
-func (s *Store) remember(c *cell, op operation) {
+func (c *cell) remember(op operation) {
 	c.logOverwrite()
-	c.replica.operations = append(c.replica.operations, op)
-	s.unsaved += op.charge
+	c.replica.log(op)
 }
 
 // advance notes that the first n operations are saved, and returns their charge.
 func (r *replica) advance(saved value, n int) (charge int) {
 	for _, op := range r.operations[:n] {
-		charge += op.charge
+		if charge += op.charge; op.role == changing {
+			r.changes--
+		}
 	}
 	r.base, r.operations = saved, dropFirst(r.operations, n)
 	return charge
 }
 
-// replay works out c's value again, and returns the trades that no longer fit.
-// chain is how many handlers in a row made that necessary.
-func (s *Store) replay(c *cell, chain int) (refused []refusal) {
+// replay works out c's value again, and dooms the trades that no longer fit. chain
+// is how many handlers in a row made that necessary.
+func (p *purge) replay(c *cell, chain int) {
 	c.logOverwrite()
 	r := c.replica
-	v, all := r.base, r.operations
-	r.operations, c.wiped = nil, false
+	v, all, anyDropped := r.base, r.operations, false
+	r.operations, r.changes, c.wiped, c.retried = nil, 0, false, false
 	for _, op := range all {
-		s.unsaved -= op.charge
-		if op.trade != nil && op.trade.void {
-			continue
+		next, kept := v, op.trade == nil || op.trade.err == nil
+		if kept && (op.role != witnessing || anyDropped || c.err != nil) {
+			next, kept = p.rerun(c, op, v)
 		}
-		next, err := op.rerun(v)
-		if err = cmp.Or(c.err, c.wrap(err)); err == nil {
-			v, r.operations = next, append(r.operations, op)
-			s.unsaved += op.charge
-			c.wiped = c.wiped || op.wipes
-			continue
-		}
-		s.noteDiscard(fmt.Errorf("%w: %w", ErrDiscarded, err))
-		if op.trade != nil {
-			refused = append(refused, refusal{op.trade, err})
+		if kept {
+			r.log(op)
+			v, c.wiped = next, c.wiped || op.wipes
+		} else {
+			p.backlog.bytes -= op.charge
+			anyDropped = anyDropped || op.role == changing
 		}
 	}
-	if s.handlers[c.variable.index] != nil {
-		s.willChange(c, chain)
+	if p.events.watches(c) {
+		p.events.willChange(c, chain)
 	}
 	c.assign(v)
-	return refused
 }
 
-// rerun is on the writer's goroutine, where the game could not recover from a
-// panic, and with a value that the game has never seen.
-func (op operation) rerun(v value) (next value, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
-	return op.change(v)
+func (p *purge) rerun(c *cell, op operation, old value) (next value, kept bool) {
+	next, err := p.mu.run(recovering(op.change), old)
+	if err = cmp.Or(c.err, c.wrap(err)); err == nil {
+		return next, true
+	}
+	p.status.noteDiscard(fmt.Errorf("%w: %w", ErrDiscarded, err))
+	if op.trade != nil {
+		p.doomed = append(p.doomed, doom{op.trade, err})
+	}
+	return old, false
 }

@@ -9,178 +9,109 @@ import (
 	"time"
 
 	"github.com/tempcache/tempcache/persist/backend"
-	"github.com/tempcache/tempcache/persist/internal/retry"
-	"github.com/tempcache/tempcache/persist/internal/roster"
-	"github.com/tempcache/tempcache/persist/internal/row"
 )
 
-// A cut is everything that was unsaved at one moment. It is committed whole, so
-// the database always holds a state that the game really had.
-type cut struct {
-	entries []entry
-	leaving []*owner
-	trades  int // how many of Store.trades
-	flushes int // how many of Store.flushes
-}
-
-type entry struct {
-	cell       *cell
-	value      value
-	operations int // how many of the replica's
-	chain      int // the replica's
-	wiped      bool
-	json       []byte // as encoded, if it has unknown fields
-}
-
 func (w *writer) untilSave() time.Duration {
+	if w.contest.on() {
+		return time.Until(w.contest.retryAt)
+	}
 	s := w.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case len(s.flushes) > 0 || len(s.leaving) > 0:
+	switch b := &s.backlog; {
+	case len(b.flushes) > 0 || len(b.leaving) > 0 || w.owesYield():
 		return 0
-	case s.urgent:
-		return min(pullEvery, s.options.SaveEvery) - time.Since(w.savedAt)
+	case b.urgent:
+		return min(pullEvery, s.options.SaveEvery) - time.Since(s.status.savedAt)
 	default:
-		return s.options.SaveEvery - time.Since(w.savedAt)
+		return s.options.SaveEvery - time.Since(s.status.savedAt)
 	}
 }
 
+// save tries once. If other servers are in the way it plans another try, so that
+// the writer's other duties are done in between.
 func (w *writer) save(ctx context.Context) error {
 	began := time.Now()
-	err := retry.While(ctx, isConflict, func() error {
-		k, fence := w.store.takeCut(), w.self.Revision
-		err := w.commitCut(ctx, k)
-		if isConflict(err) && w.self.Revision == fence {
-			return cmp.Or(w.catchUp(ctx, k), err)
-		}
-		return err
-	})
+	err := w.trySave(ctx)
+	if !isContended(err) && !errors.Is(err, errGivingWay) {
+		w.endContest()
+	} else if w.heldUp(began, !errors.Is(err, backend.ErrBusy)); time.Since(w.contest.since) < w.store.options.Lease {
+		return nil // Waiting for another server is no failure, unless it goes on.
+	}
 	if err != nil {
 		return fmt.Errorf("saving: %w", err)
 	}
-	w.savedAt = began
 	return nil
 }
 
-// takeCut copies only the top level of each value, to hold the lock briefly.
-func (s *Store) takeCut() *cut {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	k := &cut{make([]entry, len(s.dirty)), slices.Clone(s.leaving), len(s.trades), len(s.flushes)}
-	for i, c := range s.dirty {
-		k.entries[i] = entry{cell: c, value: c.current(), wiped: c.wiped}
-		c.dirty, c.wiped = false, false
-		if c.replica != nil {
-			c.logOverwrite()
-			k.entries[i].operations, k.entries[i].chain = len(c.replica.operations), c.replica.chain
+var errGivingWay = errors.New("it is another server's turn")
+
+func (w *writer) trySave(ctx context.Context) error {
+	s := w.store
+	if w.contest.on() && s.options.Network {
+		if err := w.pull(ctx); err != nil {
+			return err
 		}
 	}
-	clear(s.dirty)
-	s.dirty, s.urgent = s.dirty[:0], false
-	return k
+	if w.mustGiveWay() {
+		return errGivingWay
+	}
+
+	s.mu.Lock()
+	k, fence := s.backlog.takeCut(w.encoded), w.self.Revision
+	s.mu.Unlock()
+	w.encoded = nil
+	err := w.commitCut(ctx, k)
+	if isContended(err) {
+		s.mu.Lock()
+		s.status.conflicts++
+		s.mu.Unlock()
+	}
+	if isConflict(err) && w.self.Revision == fence {
+		return cmp.Or(w.catchUp(ctx, k), err)
+	}
+	return err
 }
 
 func (w *writer) commitCut(ctx context.Context, k *cut) error {
 	s := w.store
-	b := &batch{self: w.self, failed: func() { s.putBack(k) }}
-	public, err := k.encode(b)
+	writes, public, err := k.encode()
+	b := &batch{writes: writes, self: w.self, failed: func() { w.encoded = s.backlog.putBack(k) }}
 	if err != nil {
 		w.conclude(b, false)
 		return err
 	}
+	b.self.YieldsTo = w.yieldsTo
 	logged := w.addLog(b, public)
 	b.landed = func(rev backend.Revision) {
 		logged(rev)
-		s.markSaved(k, rev)
+		k.markSaved(s, rev)
 	}
-	if len(b.writes) == 0 {
+	if len(b.writes) == 0 && !w.owesYield() {
 		w.conclude(b, true)
 		return nil
 	}
 	return w.commit(ctx, b)
 }
 
-// encode adds k's writes to b, and returns log lines for those that concern other
-// servers.
-func (k *cut) encode(b *batch) (public []string, err error) {
-	b.writes = make([]backend.Write, 0, len(k.entries)+len(k.leaving))
-	for i := range k.entries {
-		e := &k.entries[i]
-		c := e.cell
-		write := backend.Write{Key: c.key, Expect: c.revision}
-		if e.value.exists() {
-			unknown := c.unknown
-			if e.wiped {
-				unknown = nil
-			}
-			encoded, err := c.variable.encode(e.value, unknown)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.key, err)
-			}
-			if write.Value = encoded.Bytes(); unknown != nil {
-				e.json = encoded.JSON
-			}
-		}
-		b.writes = append(b.writes, write)
-		if c.owner == nil {
-			public = append(public, logLine(c.key, e.chain))
-		}
-	}
-	for _, o := range k.leaving {
-		if o.lease != 0 {
-			b.writes = append(b.writes, backend.Write{Key: roster.LeaseKey(o.id), Expect: o.lease})
-		}
-	}
-	return public, nil
-}
-
-func (s *Store) putBack(k *cut) {
-	for _, e := range k.entries {
-		s.markDirty(e.cell)
-		e.cell.wiped = e.cell.wiped || e.wiped
-	}
-}
-
-func (s *Store) markSaved(k *cut, rev backend.Revision) {
-	for _, e := range k.entries {
-		c := e.cell
-		c.revision, c.unknown = 0, e.json
-		if e.value.exists() {
-			c.revision = rev
-		}
-		switch {
-		case c.replica != nil:
-			s.unsaved -= c.replica.advance(e.value, e.operations)
-		case c.variable.kind != row.Inbox:
-		case c.owner == nil:
-			s.noteMail(c.key)
-		default:
-			delete(c.owner.letters, c.key)
-		}
-		if !c.dirty {
-			s.markClean(c)
-		}
-	}
-	s.unlink(k.trades)
-	for _, o := range k.leaving {
-		s.evict(o)
-	}
-	s.leaving = dropFirst(s.leaving, len(k.leaving))
-	for _, saved := range s.flushes[:k.flushes] {
-		close(saved)
-	}
-	s.flushes = dropFirst(s.flushes, k.flushes)
-}
-
 // catchUp finds what made a cut conflict. As a rule it is another server's change
-// to a shared value.
+// to a shared value, which that server has logged.
 func (w *writer) catchUp(ctx context.Context, k *cut) error {
+	s := w.store
+	if s.options.Network {
+		if err := w.pull(ctx); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(k.entries, func(e entry) bool { return e.cell.revision != e.expect }) {
+		return nil
+	}
+
 	var others []string
 	replicas := chains{}
 	for _, e := range k.entries {
 		if e.cell.replica != nil {
-			replicas[e.cell.key] = e.chain // The rival's is unknown, but in a loop they are alike.
+			replicas[e.cell.key] = 0
 		} else {
 			others = append(others, e.cell.key)
 		}
@@ -188,16 +119,20 @@ func (w *writer) catchUp(ctx context.Context, k *cut) error {
 	if changed, err := w.refresh(ctx, replicas); changed || err != nil {
 		return err
 	}
+	return w.findEdits(ctx, k, others)
+}
 
-	// Otherwise someone has gone round the leases, and edited the database.
+// findEdits looks for rows that someone has edited in the database, going round
+// the leases.
+func (w *writer) findEdits(ctx context.Context, k *cut, keys []string) error {
 	s := w.store
-	w.logs = nil
-	rows, err := backend.Collect(ctx, s.backend, backend.Query{Keys: others})
+	w.logs = nil // They may be among them.
+	rows, err := backend.Collect(ctx, s.backend, backend.Query{Keys: keys})
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
-	var refused []refusal
+	p := newPurge(s)
 	for _, e := range k.entries {
 		c := e.cell
 		if c.replica != nil || c.revision == rows[c.key].Revision {
@@ -206,12 +141,12 @@ func (w *writer) catchUp(ctx context.Context, k *cut) error {
 		c.revision = rows[c.key].Revision
 		edited := errors.New(c.key + " was changed in the database while this server held it")
 		if s.options.Network && c.owner != nil {
-			refused = append(refused, s.lose(c.owner, edited)...)
+			p.lose(c.owner, edited)
 		} else {
-			s.report(fmt.Errorf("%w, and is overwritten", edited))
+			s.status.report(fmt.Errorf("%w, and is overwritten", edited))
 		}
 	}
-	s.discard(refused)
+	p.finish()
 	s.unlockAndReport()
 	return w.verifyLeases(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/row"
 	"github.com/tempcache/tempcache/persist/internal/shape"
 )
@@ -40,9 +41,12 @@ type variable struct {
 
 	keyType  reflect.Type // of a shared variable; a global's is struct{}
 	keyShape *shape.Shape
+	listing  *variable // of a keyed variable: what a trade reads when it lists the keys
 
-	target  *variable              // of a message: the owned variable it changes
-	deliver func(arg value) change // of a message
+	issuesIDs bool
+
+	target *variable                     // of a message: the owned variable it changes
+	apply  func(to any, arg value) error // of a message: changes the *T in place
 }
 
 // A value is a snapshot that nobody changes. The zero value stands for a row
@@ -82,6 +86,11 @@ func declare[T any](s *Schema, kind row.Kind, name string, fallback T, migration
 
 func (v *variable) version() int { return len(v.migrations) + 1 }
 
+func (v *variable) shared() bool { return v.keyType != nil }
+
+// only names the value of a shared variable that has no keys.
+func (v *variable) only() ref { return ref{variable: v, id: struct{}{}} }
+
 func (v *variable) orDefault(x value) value {
 	if x.exists() {
 		return x
@@ -89,42 +98,44 @@ func (v *variable) orDefault(x value) value {
 	return v.fallback
 }
 
-// encode returns the row for x, with the unknown fields of earlier, if any.
-func (v *variable) encode(x value, earlier []byte) (row.Value, error) {
-	data, err := v.shape.Append(make([]byte, 0, x.size), reflect.ValueOf(x.ptr).Elem())
-	if err == nil && earlier != nil {
-		data = v.shape.Keep(earlier, data)
-	}
-	return row.Value{Version: v.version(), JSON: data}, err
+// editable returns a *T that shares nothing with x, or with the default.
+func (v *variable) editable(x value) any {
+	ptr := duplicate(v.orDefault(x).ptr)
+	v.shape.Detach(reflect.ValueOf(ptr).Elem())
+	return ptr
 }
 
-// decode reads a row. If it has fields that the type lacks, unknown is its JSON.
-func (v *variable) decode(key string, stored []byte) (x value, unknown []byte, err error) {
+func (v *variable) encode(x value) ([]byte, error) {
+	return v.shape.Append(make([]byte, 0, x.size), reflect.ValueOf(x.ptr).Elem())
+}
+
+// decoded is a row that has been read.
+type decoded struct {
+	value   value
+	json    []byte // after its migrations
+	drifted bool   // it has fields that the type lacks
+}
+
+func (v *variable) decode(stored backend.Row) (d decoded, err error) {
 	defer func() {
 		if p := recover(); p != nil { // A migration or unmarshaler met data it did not expect.
 			err = fmt.Errorf("panic: %v", p)
 		}
 		if err != nil {
-			x, unknown, err = value{}, nil, fmt.Errorf("%s: %w: %w", key, ErrCorrupt, err)
+			d, err = decoded{}, fmt.Errorf("%s: %w: %w", stored.Key, ErrCorrupt, err)
 		}
 	}()
 
-	r, err := row.ParseValue(stored)
+	r, err := row.ParseValue(stored.Value)
 	if err != nil {
-		return x, nil, err
+		return d, err
 	}
-	data, err := v.migrate(r)
-	if err != nil {
-		return x, nil, err
+	if d.json, err = v.migrate(r); err != nil {
+		return d, err
 	}
-	x = value{duplicate(v.fallback.ptr), len(data)}
-	target := reflect.ValueOf(x.ptr).Elem()
-	v.shape.Detach(target)
-	drifted, err := v.shape.Decode(data, target)
-	if drifted {
-		unknown = data
-	}
-	return x, unknown, err
+	d.value = value{v.editable(value{}), len(d.json)}
+	d.drifted, err = v.shape.Decode(d.json, reflect.ValueOf(d.value.ptr).Elem())
+	return d, err
 }
 
 func (v *variable) migrate(r row.Value) ([]byte, error) {

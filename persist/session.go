@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tempcache/tempcache/persist/backend"
@@ -22,19 +20,31 @@ const linger = time.Hour
 
 // startSession puts this server on the roster, and loads the shared values.
 func startSession(ctx context.Context, s *Store) (*writer, error) {
-	w := &writer{store: s, patience: s.options.Lease / 3, savedAt: time.Now()}
-	commits := map[string]int64{}
-	if err := waitOut(ctx, func() error { return w.signOn(ctx, commits) }); err != nil {
+	w := &writer{store: s, patience: s.options.Lease / 3}
+	inTheWay := map[string]roster.Server{}
+	if err := waitOut(ctx, func() error { return w.signOn(ctx, inTheWay) }); err != nil {
 		return nil, err
 	}
-	if err := w.pull(ctx); err != nil {
+	if err := w.load(ctx); err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 		defer cancel()
 		w.signOff(ctx)
 		return nil, err
 	}
-	w.extend(w.renewedAt)
 	return w, nil
+}
+
+func (w *writer) load(ctx context.Context) error {
+	defer w.reportDamage()
+	if len(w.self.Versions) > 0 {
+		if err := waitOut(ctx, func() error { return w.checkYielded(ctx) }); err != nil {
+			return err
+		}
+	}
+	if err := w.pull(ctx); err != nil {
+		return err
+	}
+	return w.reserveIDs(ctx)
 }
 
 // waitOut calls try until another server is out of its way, or ctx ends.
@@ -55,9 +65,9 @@ func waitOut(ctx context.Context, try func() error) error {
 
 var errNotShared = errors.New("to share a store, every server needs the option Network")
 
-// signOn adds this server's row. commits remembers how far each server in the way
-// had got at the last try.
-func (w *writer) signOn(ctx context.Context, commits map[string]int64) error {
+// signOn adds this server's row, and starts its heartbeat. inTheWay remembers other
+// servers as they were at the last try: one that has changed since is running.
+func (w *writer) signOn(ctx context.Context, inTheWay map[string]roster.Server) error {
 	b, options, began := w.store.backend, w.store.options, time.Now()
 	r, err := roster.Read(ctx, b)
 	if err != nil {
@@ -71,14 +81,14 @@ func (w *writer) signOn(ctx context.Context, commits map[string]int64) error {
 	var remove []roster.Server
 	var held error
 	for _, other := range r.Servers {
-		switch last, seen := commits[other.ID]; {
-		case options.Network && other.Network && now.Sub(other.Expires) < linger:
-		case !b.Shared() || !other.Expires.After(now):
+		switch last, seen := inTheWay[other.ID]; {
+		case options.Network && other.Network && now.Sub(other.Until()) < linger:
+		case !b.Shared() || !other.Until().After(now):
 			remove = append(remove, other)
-		case seen && other.Commits != last:
+		case seen && other.Until().After(last.Until()):
 			return fmt.Errorf("the store is %w; %w", other.Held(), errNotShared)
 		default:
-			commits[other.ID], held = other.Commits, fmt.Errorf("the store is %w", other.Held())
+			inTheWay[other.ID], held = other, fmt.Errorf("the store is %w", other.Held())
 		}
 	}
 	if held != nil {
@@ -90,22 +100,39 @@ func (w *writer) signOn(ctx context.Context, commits map[string]int64) error {
 	}
 
 	host, _ := os.Hostname() // It is only for messages.
-	w.self = roster.Server{
+	self := roster.Server{
 		ID:      fmt.Sprintf("%016x%08x", now.UnixNano(), rand.Uint32()), // Later servers sort later.
 		Process: fmt.Sprintf("%s, pid %d", host, os.Getpid()),
 		Network: options.Network,
 		Expires: now.Add(options.Lease).UTC(),
 	}
-	writes = append(writes, w.self.Put())
-	w.self.Revision, w.renewedAt, w.store.sender = backend.NewRevision(), began, w.self.ID
-	return b.Commit(ctx, w.self.Revision, writes)
+	if options.Network {
+		self.Versions = w.store.catalog.versions()
+		for _, other := range r.Servers {
+			if other.Outdates(self) {
+				self.YieldsTo = append(self.YieldsTo, other.ID)
+			}
+		}
+	}
+	writes = append(writes, self.Put())
+	if b.Shared() {
+		writes = append(writes, roster.Pulse{Expires: self.Expires}.Put(self.ID))
+	}
+	self.Revision = backend.NewRevision()
+	if err := b.Commit(ctx, self.Revision, writes); err != nil {
+		return err
+	}
+	w.self, w.checkInAt, w.store.mail.sender = self, began.Add(options.Lease/checkInsPerLease), self.ID
+	w.heart = startHeartbeat(ctx, w.store, self, instant{began, now})
+	return nil
 }
 
 // signOff lets the next server start at once. If it fails, that one waits for
 // the lease to end.
 func (w *writer) signOff(ctx context.Context) {
+	w.heart.stop()
 	b := w.store.backend
-	err := retry.While(ctx, isConflict, func() error {
+	err := retry.While(ctx, isContended, func() error {
 		self, err := roster.Find(ctx, b, w.self.ID)
 		if err != nil || self.Revision == 0 {
 			return err
@@ -117,109 +144,9 @@ func (w *writer) signOff(ctx context.Context) {
 			}
 			last = self.Put()
 		}
-		return b.Commit(ctx, backend.NewRevision(), []backend.Write{last})
+		return b.Commit(ctx, backend.NewRevision(), []backend.Write{self.Pulse.Delete(self.ID), last})
 	})
 	if err != nil {
 		w.store.options.OnError(fmt.Errorf("releasing the store: %w", err))
 	}
-}
-
-func isConflict(err error) bool { return errors.Is(err, backend.ErrConflict) }
-
-// A batch is one commit. Once its outcome is known, exactly one of its functions
-// is called, with Store.mu held.
-type batch struct {
-	writes []backend.Write
-	self   roster.Server // this server's row as it will be
-	landed func(backend.Revision)
-	failed func()
-}
-
-// commit sends a batch with this server's own row, which is both the fence and
-// the proof of delivery. No commit may be in doubt.
-func (w *writer) commit(ctx context.Context, b *batch) error {
-	b.self.Commits++
-	writes := append(slices.Clip(b.writes), b.self.Put())
-	// One order for all servers, so that they queue for rows and do not deadlock.
-	slices.SortFunc(writes, func(a, b backend.Write) int { return strings.Compare(a.Key, b.Key) })
-	b.self.Revision = backend.NewRevision()
-
-	err := w.store.backend.Commit(ctx, b.self.Revision, writes)
-	switch {
-	case err == nil:
-		w.conclude(b, true)
-	case isConflict(err):
-		w.conclude(b, false)
-		if err := w.readSelf(ctx); err != nil {
-			return err
-		}
-	default:
-		w.doubt = b
-		return err
-	}
-	if w.suspicious {
-		if err := w.verifyLeases(ctx); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func (w *writer) conclude(b *batch, landed bool) {
-	w.doubt = nil
-	w.store.mu.Lock()
-	defer w.store.unlockAndReport()
-	if landed {
-		w.self = b.self
-		b.landed(b.self.Revision)
-	} else if b.failed != nil {
-		b.failed()
-	}
-}
-
-// settle finds out what became of a commit whose answer never came.
-//
-// Looking is not enough, as the commit could land just after. So it first
-// rewrites this server's row. Either that succeeds, and the lost commit now
-// expects the wrong revision; or something else changed the row, and the row's
-// count of commits says whether that was the lost one.
-func (w *writer) settle(ctx context.Context) (err error) {
-	if w.doubt != nil {
-		rev := backend.NewRevision()
-		switch err = w.store.backend.Commit(ctx, rev, []backend.Write{w.self.Put()}); {
-		case err == nil:
-			w.conclude(w.doubt, false)
-			w.self.Revision = rev
-		case isConflict(err):
-			err = w.readSelf(ctx)
-		}
-	}
-	if err == nil && w.suspicious {
-		err = w.verifyLeases(ctx)
-	}
-	if err != nil {
-		return fmt.Errorf("saving: %w", err)
-	}
-	return nil
-}
-
-func (w *writer) unsettled() bool { return w.doubt != nil || w.suspicious }
-
-// readSelf catches up with this server's row after a conflict.
-func (w *writer) readSelf(ctx context.Context) error {
-	stored, err := roster.Find(ctx, w.store.backend, w.self.ID)
-	if err != nil {
-		return err
-	}
-	if stored.Revision != 0 && w.doubt != nil {
-		w.conclude(w.doubt, stored.Commits == w.doubt.self.Commits)
-	}
-	// Fewer commits than were confirmed means that the database lost some.
-	if stored.Revision == 0 || stored.Commits != w.self.Commits {
-		return errTakenOver
-	}
-	if stored.Revision != w.self.Revision {
-		w.self.Revision, w.suspicious = stored.Revision, true
-	}
-	return nil
 }

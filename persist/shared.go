@@ -53,7 +53,18 @@ type KeyedVar[K Key, T any] struct{ table table[K, T] }
 // Keyed declares a variable with a value for each key, such as guilds by name. A
 // key that has none reads as fallback.
 func Keyed[K Key, T any](schema *Schema, name string, fallback T, migrations ...Migration) KeyedVar[K, T] {
-	return KeyedVar[K, T]{declareTable[K](schema, row.Keyed, name, fallback, migrations)}
+	t := declareTable[K](schema, row.Keyed, name, fallback, migrations)
+	t.v.listing = declareListing(schema, name)
+	return KeyedVar[K, T]{t}
+}
+
+// declareListing declares a hidden global that stands for a variable's set of keys.
+func declareListing(schema *Schema, name string) *variable {
+	v := &variable{name: name, kind: row.Listing, index: len(schema.variables), keyType: reflect.TypeFor[struct{}]()}
+	v.shape, _ = shape.Of(reflect.TypeFor[uint64]()) // Any number can be stored.
+	v.fallback, _ = snapshot(v.shape, uint64(0))
+	schema.variables = append(schema.variables, v)
+	return v
 }
 
 // Get returns a copy of key's value. The only error is [ErrCorrupt].
@@ -78,34 +89,52 @@ func (v KeyedVar[K, T]) Delete(in Scope, key K) error {
 func (v KeyedVar[K, T]) Has(in Scope, key K) bool {
 	s, tx := in.scope()
 	if tx != nil {
-		x, err := tx.read(v.table.at(key))
-		return x.exists() || err != nil
+		return tx.has(v.table.at(key))
 	}
 	cells := v.table.cells(s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return present(cells[key])
+	return hasValue(cells[key])
 }
 
-// Keys lists the keys that have a value, in order.
+// Keys lists the keys that have a value, in order. In a transaction, that is a read
+// of which keys there are and which there are not.
 func (v KeyedVar[K, T]) Keys(in Scope) []K {
 	s, tx := in.scope()
-	cells := v.table.cells(s)
-	s.mu.Lock()
-	keys := make(map[K]bool, len(cells))
-	for key, c := range cells {
-		keys[key] = present(c)
+	if tx == nil {
+		return slices.Sorted(maps.Keys(v.keySet(s)))
 	}
-	s.mu.Unlock()
-	if tx != nil {
-		for _, d := range tx.drafts {
-			if d.variable == v.table.v && d.err == nil {
-				keys[d.id.(K)] = d.now.exists()
-			}
+	listed, ok := tx.listings[v.table.v].(keySet[K])
+	if !ok {
+		_, _ = tx.read(v.table.v.listing.only()) // Only the reading matters.
+		listed = v.keySet(s)
+		tx.listings[v.table.v] = listed
+	}
+	keys := maps.Clone(listed)
+	for _, d := range tx.drafts {
+		if d.variable != v.table.v {
+			continue
+		}
+		if tx.has(d.ref) {
+			keys[d.id.(K)] = true
+		} else {
+			delete(keys, d.id.(K))
 		}
 	}
-	maps.DeleteFunc(keys, func(_ K, present bool) bool { return !present })
 	return slices.Sorted(maps.Keys(keys))
+}
+
+func (v KeyedVar[K, T]) keySet(s *Store) keySet[K] {
+	cells := v.table.cells(s)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keys := make(keySet[K], len(cells))
+	for key, c := range cells {
+		if hasValue(c) {
+			keys[key] = true
+		}
+	}
+	return keys
 }
 
 // OnChange has [Store.Poll] call handler for each key that was changed, added or
@@ -114,7 +143,7 @@ func (v KeyedVar[K, T]) OnChange(s *Store, handler func(key K, before, after T))
 	v.table.onChange(s, handler)
 }
 
-func present(c *cell) bool { return c != nil && (c.exists || c.err != nil) }
+func hasValue(c *cell) bool { return c != nil && (c.exists || c.err != nil) }
 
 // A table is a shared variable. A global is a table with one key.
 type table[K comparable, T any] struct{ v *variable }
@@ -128,7 +157,7 @@ func declareTable[K comparable, T any](schema *Schema, kind row.Kind, name strin
 
 func (t table[K, T]) at(key K) ref { return ref{variable: t.v, id: key} }
 
-func (t table[K, T]) cells(s *Store) map[K]*cell { return s.table(t.v).(map[K]*cell) }
+func (t table[K, T]) cells(s *Store) map[K]*cell { return s.tables.of(t.v).cells.(map[K]*cell) }
 
 func (t table[K, T]) get(in Scope, key K) (x T, err error) {
 	s, tx := in.scope()
@@ -168,10 +197,10 @@ func (t table[K, T]) set(in Scope, key K, x T) error {
 	defer s.mu.Unlock()
 	c := cells[key]
 	if c == nil {
-		if c, err = s.cellFor(t.at(key)); err != nil {
+		if c, err = s.tables.cellFor(t.at(key)); err != nil {
 			return err
 		}
-		defer s.prune(c)
+		defer s.tables.prune(c)
 	}
 	return overwrite(s, c, x, size)
 }

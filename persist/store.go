@@ -1,14 +1,9 @@
 package persist
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,54 +12,29 @@ import (
 
 // A Store is one server's view of a game's durable state.
 type Store struct {
-	backend   backend.Backend
-	options   Options
-	variables []*variable
-	owned     []*variable
-	byName    map[string]*variable
-	tables    []any // by variable.index: a map[K]*cell, whose contents mu guards
-
-	wake    chan struct{} // tells the writer that there is work
+	// These never change once the store is open.
+	backend backend.Backend
+	options Options
+	catalog catalog
 	abandon func()        // stops the writer, saved or not
-	stopped chan struct{} // closed when it has stopped and closed the backend
+	stopped chan struct{} // closed when the writer has stopped and closed the backend
 
-	turn sync.Mutex // held throughout Atomic, and taken before mu
+	// The package has three locks. They are taken in this order, and none is held
+	// across I/O:
+	//
+	//  1. Store.atomic makes calls to Atomic take turns. It guards no data.
+	//  2. Store.mu guards the fields below it, and every cell, owner and trade.
+	//  3. heartbeat.mu guards what the heartbeat shares with the writer.
+	atomic sync.Mutex
+	mu     opLock
 
-	// mu guards the rest, and every cell and owner. It is never held across
-	// I/O, so the tick does not wait for the database.
-	mu      sync.Mutex
-	refusal error // why nothing can be written now
-	closing bool
-	owners  map[string]*owner
-	shared  map[string]*cell // by row key
-	outbox  map[string]bool  // the keys of unsaved messages
-
-	// Work for the writer.
-	dirty   []*cell
-	trades  []*trade
-	leaving []*owner
-	claims  []claim
-	mailed  map[*owner]bool // whose inbox has something new
-	urgent  bool            // other servers are waiting to see a change
-	flushes []chan struct{} // each is closed once all before it is saved
-	unsaved int             // bytes, as counted against MaxUnsaved
-
-	// Work for Poll.
-	handlers [][]handler // by variable.index
-	changed  []*cell
-	arrived  []letter
-	lost     []*owner
-	polling  bool
-	chain    int // while a handler runs, the length of the chain that it extends
-
-	sender string // makes the keys of this store's messages unique
-	sent   int64
-
-	failure      error // of the writer's last round
-	discards     int
-	discardsTold int // by Flush or Close
-	lastDiscard  error
-	reports      []error // for OnError, once mu is released
+	status  status
+	owners  map[string]*owner // by id, from the start of Join until they are released
+	tables  tables            // the shared values
+	backlog backlog           // work for the writer
+	mail    mailroom
+	events  events // work for Poll
+	ids     map[*variable]*idPool
 }
 
 // Open loads the shared values and starts the background writer. The store takes
@@ -84,7 +54,7 @@ func Open(ctx context.Context, b backend.Backend, schema *Schema, options Option
 
 	ctx, cancel := withDefaultDeadline(ctx, options.Lease+loadWait)
 	defer cancel()
-	s := newStore(b, schema, options)
+	s := newStore(b, newCatalog(schema), options)
 	w, err := startSession(ctx, s)
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
@@ -95,48 +65,32 @@ func Open(ctx context.Context, b backend.Backend, schema *Schema, options Option
 	return s, nil
 }
 
-func newStore(b backend.Backend, schema *Schema, options Options) *Store {
-	s := &Store{
-		backend:   b,
-		options:   options,
-		variables: slices.Clone(schema.variables),
-		owned:     slices.Clone(schema.owned),
-		byName:    map[string]*variable{},
-		tables:    make([]any, len(schema.variables)),
-		handlers:  make([][]handler, len(schema.variables)),
-		wake:      make(chan struct{}, 1),
-		stopped:   make(chan struct{}),
-		owners:    map[string]*owner{},
-		shared:    map[string]*cell{},
-		outbox:    map[string]bool{},
-		mailed:    map[*owner]bool{},
+func newStore(b backend.Backend, c catalog, options Options) *Store {
+	return &Store{
+		backend: b,
+		options: options,
+		catalog: c,
+		stopped: make(chan struct{}),
+		status:  status{savedAt: time.Now()},
+		owners:  map[string]*owner{},
+		tables:  newTables(c.variables, options.Network),
+		backlog: newBacklog(options),
+		mail:    mailroom{waiting: map[*owner]bool{}},
+		events:  events{handlers: make([][]handler, len(c.variables))},
+		ids:     newIDPools(c.variables),
 	}
-	for i, v := range s.variables {
-		s.byName[v.name] = v
-		if v.keyType != nil {
-			s.tables[i] = reflect.MakeMap(reflect.MapOf(v.keyType, reflect.TypeFor[*cell]())).Interface()
-		}
-	}
-	return s
 }
 
 func (s *Store) scope() (*Store, *Tx) { return s, nil }
-
-// Err returns why the store cannot reach its backend, or nil if its last attempt
-// succeeded. It suits a health check.
-func (s *Store) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return cmp.Or(s.failure, s.refusal)
-}
 
 // Flush returns nil once every earlier write is durable.
 //
 // It waits through failures until ctx ends, or for 30 seconds if ctx has no
 // deadline. If it gives up, the store keeps trying.
 //
-// It returns [ErrDiscarded] if any changes were discarded since it last said so.
-// Where several goroutines flush, each should also check its own [Owner.Err].
+// It returns [ErrDiscarded] if any changes were discarded since a Flush last said
+// so, or if a trade that this goroutine made was discarded since its own last
+// Flush. To ask about one trade alone, from any goroutine, use [Tx.Flush].
 func (s *Store) Flush(ctx context.Context) error {
 	ctx, cancel := withDefaultDeadline(ctx, saveWait)
 	defer cancel()
@@ -146,15 +100,17 @@ func (s *Store) Flush(ctx context.Context) error {
 }
 
 func (s *Store) flush(ctx context.Context) error {
-	told, saved := s.discardsTold, make(chan struct{})
-	s.flushes = append(s.flushes, saved)
-	s.wakeWriter()
-	if err := s.await(ctx, saved); err != nil {
-		return fmt.Errorf("%s: %w", s.describeUnsaved(), err)
+	told := s.status.discards.told
+	if err := s.awaitSave(ctx); err != nil {
+		return err
 	}
-	if s.discards > told {
-		s.discardsTold = s.discards
-		return s.lastDiscard
+	return s.status.discards.tell(told)
+}
+
+// awaitSave releases mu until all that is unsaved now is saved or discarded.
+func (s *Store) awaitSave(ctx context.Context) error {
+	if err := s.await(ctx, s.backlog.askForSave()); err != nil {
+		return fmt.Errorf("%s: %w", s.backlog.describe(), err)
 	}
 	return nil
 }
@@ -162,20 +118,20 @@ func (s *Store) flush(ctx context.Context) error {
 // await releases mu until done is closed. If it gives up, it says why the writer
 // has not got that far.
 func (s *Store) await(ctx context.Context, done <-chan struct{}) error {
-	s.mu.Unlock()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	case <-s.stopped:
-	}
-	s.mu.Lock()
+	s.mu.released(func() {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-s.stopped:
+		}
+	})
 	switch {
 	case isClosed(done):
 		return nil
 	case isClosed(s.stopped):
-		return s.refusal
-	case s.failure != nil:
-		return fmt.Errorf("%w: %w", ctx.Err(), s.failure)
+		return s.status.refusal
+	case s.status.failure != nil:
+		return fmt.Errorf("%w: %w", ctx.Err(), s.status.failure)
 	default:
 		return ctx.Err()
 	}
@@ -187,35 +143,6 @@ func isClosed(c <-chan struct{}) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-func (s *Store) describeUnsaved() string {
-	keys := slices.Collect(maps.Keys(s.outbox))
-	note := func(c *cell) {
-		if c.charge > 0 {
-			keys = append(keys, c.key)
-		}
-	}
-	for _, c := range s.shared {
-		note(c)
-	}
-	for _, o := range s.owners {
-		if o.loaded {
-			for i := range o.cells {
-				note(&o.cells[i])
-			}
-		}
-	}
-	slices.Sort(keys)
-	const shown = 5
-	switch {
-	case len(keys) == 0:
-		return "not saved"
-	case len(keys) > shown:
-		return fmt.Sprintf("not saved: %s and %d more", strings.Join(keys[:shown], ", "), len(keys)-shown)
-	default:
-		return "not saved: " + strings.Join(keys, ", ")
 	}
 }
 
@@ -237,16 +164,16 @@ func (s *Store) Close(ctx context.Context) error {
 	defer cancel()
 
 	s.mu.Lock()
-	if s.closing {
+	if s.status.closing {
 		s.mu.Unlock()
 		return errStoreClosed
 	}
-	s.closing = true
-	if !errors.Is(s.refusal, ErrDiscarded) {
-		s.refusal = errStoreClosed
+	s.status.closing = true
+	if !errors.Is(s.status.refusal, ErrDiscarded) {
+		s.status.refusal = errStoreClosed
 	}
 	for _, o := range s.owners {
-		s.depart(o)
+		o.depart()
 	}
 	err := s.flush(ctx)
 	s.mu.Unlock()
@@ -262,19 +189,10 @@ func (s *Store) Close(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) wakeWriter() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-// report queues err for OnError. The caller ends with unlockAndReport.
-func (s *Store) report(err error) { s.reports = append(s.reports, err) }
-
+// unlockAndReport releases mu, and then gives OnError what was reported under it.
 func (s *Store) unlockAndReport() {
-	reports := s.reports
-	s.reports = nil
+	reports := s.status.reports
+	s.status.reports = nil
 	s.mu.Unlock()
 	for _, err := range reports {
 		s.options.OnError(err)

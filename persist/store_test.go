@@ -1,14 +1,20 @@
 package persist_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -428,4 +434,181 @@ func TestScalarsAllocateNothing(t *testing.T) {
 			equal(t, allocs, 0)
 		})
 	}
+}
+
+func TestAnOperationThatCallsTheStoreAlwaysFails(t *testing.T) {
+	s := topology{DB: testdb.New(t, "files")}.open(t, &game)
+	ann := s.join("ann")
+	for name, call := range map[string]func(*persist.Tx){
+		"Get":            func(*persist.Tx) { gold.Get(ann) },
+		"Set":            func(*persist.Tx) { _ = joins.Set(s, 1) },
+		"Atomic":         func(*persist.Tx) { _ = transfer(s.Store, ann, ann, 1) },
+		"Peek":           func(*persist.Tx) { _, _ = gold.Peek(ctx, s.Store, "ann") },
+		"Flush":          func(*persist.Tx) { _ = s.Flush(ctx) },
+		"Get, in the tx": func(tx *persist.Tx) { _, _ = bank.Get(tx) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var kept *persist.Tx
+			op := func(n int) (int, error) { call(kept); return n + 1, nil }
+			says(t, s.Atomic(func(tx *persist.Tx) error { kept = tx; return bank.Update(tx, op) }), "global/bank: an operation called the store")
+			says(t, bank.Update(s, op), "an operation called the store")
+		})
+	}
+	equal(t, must(bank.Get(s)), 0)
+
+	// Another goroutine's call only waits for the operation.
+	got := make(chan int)
+	check(t, gold.Update(ann, func(int) (int, error) {
+		go func() { got <- gold.Get(ann) }()
+		time.Sleep(10 * time.Millisecond)
+		return 7, nil
+	}))
+	equal(t, <-got, 7)
+}
+
+// A Heavy counts how often it is copied or encoded.
+type Heavy struct{ Items []int }
+
+var heavyCopies atomic.Int64
+
+func (h Heavy) MarshalJSON() ([]byte, error)     { heavyCopies.Add(1); return json.Marshal(h.Items) }
+func (h *Heavy) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &h.Items) }
+
+func TestALongInboxIsAppliedInRunsAndBlocksNobody(t *testing.T) {
+	const letters, refused = 5000, 1234
+	var schema persist.Schema
+	var slow atomic.Bool
+	var applied atomic.Int64
+	chest := persist.Owned(&schema, "chest", Heavy{})
+	stow := persist.Message(&schema, "stow", chest, func(h Heavy, n int) (Heavy, error) {
+		if applied.Add(1); slow.Load() {
+			time.Sleep(time.Millisecond)
+		}
+		if h.Items = append(h.Items, n); n == refused {
+			h.Items[0] = -1
+			return h, errTooPoor
+		}
+		return h, nil
+	})
+	s := topology{DB: testdb.New(t, "files")}.open(t, &schema)
+	bob := s.join("bob")
+	var want []int
+	for i := range letters {
+		if check(t, stow.Send(s, "ann", i)); i != refused {
+			want = append(want, i)
+		}
+	}
+	s.flush()
+
+	heavyCopies.Store(0)
+	slow.Store(true)
+	var between int64
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		for applied.Load() == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		chest.Get(bob)
+		between = applied.Load()
+		slow.Store(false)
+	})
+	ann := s.join("ann")
+	wg.Wait()
+	if between >= letters || heavyCopies.Load() >= letters {
+		t.Errorf("another player waited for %d letters, and the value was copied %d times", between, heavyCopies.Load())
+	}
+	equal(t, chest.Get(ann).Items, want)
+	says(t, s.reported(), "too poor")
+}
+
+func TestAJoinedOwnerIsFoundByItsID(t *testing.T) {
+	s := topology{DB: testdb.New(t, "files")}.open(t, &game)
+	ann, bob := s.join("ann"), s.join("bob")
+	check(t, bob.Leave(ctx))
+	for id, want := range map[string]*persist.Owner{"ann": ann, "bob": nil, "cy": nil} {
+		if got, ok := s.Owner(id); got != want || ok != (want != nil) {
+			t.Errorf("%s: got %p, %v", id, got, ok)
+		}
+	}
+}
+
+func TestAnOwnerIsDeletedWithItsInbox(t *testing.T) {
+	everywhere(t, func(t *testing.T, on topology) {
+		one := `{"version":1,"value":1}`
+		put(t, on.DB, map[string]string{"owner/ann/undeclared": one, "inbox/ann/undeclared/1": one, "owner/bob/gold": "damaged", "owner/anne/gold": one})
+		s := on.open(t, &game)
+		ann := s.join("ann")
+		check(t, gold.Set(ann, 5), grant.Send(s, "ann", 1), s.Delete(ctx, "ann"))
+		check(t, grant.Send(s, "bob", 1), s.Delete(ctx, "bob"), s.Delete(ctx, "nobody"))
+		is(t, gold.Set(ann, 6), persist.ErrClosed)
+		for prefix, want := range map[string]map[string]string{"owner/": {"owner/anne/gold": one}, "inbox/": {}, "lease/": {}} {
+			equal(t, rowsOf(t, on.DB, prefix), want)
+		}
+		equal(t, gold.Get(s.join("ann")), 100)
+		equal(t, s.Stats().Unsaved, 0)
+
+		if on.network {
+			on.open(t, &game).join("anne")
+			eventually(t, "it is refused", func() bool { return errors.Is(s.Delete(within(t, 200*time.Millisecond), "anne"), persist.ErrHeld) })
+			equal(t, savedGold(s, "anne"), []int{1})
+		}
+	})
+}
+
+func TestIDsAreNeverGivenTwice(t *testing.T) {
+	var schema persist.Schema
+	ids := persist.IDs(&schema, "ids")
+	everywhere(t, func(t *testing.T, on topology) {
+		put(t, on.DB, map[string]string{"global/ids": `{"version":1,"value":41}`}) // It was a counter.
+		seen := map[int64]bool{}
+		draw := func(s *server) {
+			check(t, s.Atomic(func(tx *persist.Tx) error { seen[must(ids.Next(tx))] = true; return nil }))
+			seen[must(ids.Next(s))] = true
+		}
+		first := on.open(t, &schema)
+		if draw(first); !on.network {
+			first.close()
+		}
+		second := on.open(t, &schema)
+		draw(second)
+		second.close()
+
+		restored := testdb.New(t, "files").Dial(t)
+		must(importInto(restored, export(t, on.Connect(t), ""), false))
+		draw(open(t, restored, &schema, persist.Options{}))
+		equal(t, len(seen), 6)
+		equal(t, slices.Min(slices.Collect(maps.Keys(seen))), 42)
+	})
+}
+
+func TestADamagedRowCostsOnlyItsOwnerAndIsReported(t *testing.T) {
+	on := topology{DB: testdb.New(t, "files")}
+	s := on.open(t, &game)
+	check(t, gold.Set(s.join("ann"), 123456), gold.Set(s.join("bob"), 7))
+	s.flush()
+	journal := must(os.ReadFile(filepath.Join(strings.TrimPrefix(on.URL, "files:"), "journal")))
+	for _, text := range []string{`"value":123456`, `"process"`, "format1"} {
+		for bytes.Contains(journal, []byte(text)) {
+			journal[bytes.Index(journal, []byte(text))+len(text)-1] ^= 0xff
+		}
+	}
+	on.URL = t.TempDir()
+	check(t, os.WriteFile(filepath.Join(on.URL, "journal"), journal, 0o600))
+
+	s = on.open(t, &game)
+	says(t, s.reported(), "owner/ann/gold")
+	says(t, errorOf(s.Join(ctx, "ann")), "owner/ann/gold", "damaged on disk")
+	equal(t, gold.Get(s.join("bob")), 7)
+}
+
+func TestWithoutItsLockFileSQLiteStillHasOneWriter(t *testing.T) {
+	on := topology{DB: testdb.New(t, "sqlite")}
+	first := on.open(t, &game)
+	if err := os.Remove(strings.TrimPrefix(on.URL, "sqlite:") + ".lock"); err != nil {
+		t.Skip(err) // Windows refuses.
+	}
+	second := on.open(t, &game)
+	check(t, joins.Set(second, 2), second.Flush(ctx))
+	is(t, errors.Join(joins.Set(first, 1), first.Flush(ctx)), persist.ErrDiscarded)
+	equal(t, rowsOf(t, on.DB, "global/"), map[string]string{"global/joins": `{"version":1,"value":2}`})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/roster"
 )
 
@@ -15,29 +16,36 @@ const (
 	// which leaves 400 ms of the promised second to the database.
 	pullEvery = 300 * time.Millisecond
 
-	renewalsPerLease = 10
-
 	firstBackoff = 10 * time.Millisecond
 	lastBackoff  = time.Second
 )
 
-// The writer is the one goroutine that commits for a store, and that changes
-// what the store knows of the database. So its steps never overlap, and its
-// fields need no lock.
+// The writer is the one goroutine that saves for a store, and that changes what the
+// store knows of the database. So its steps never overlap, and its fields need no
+// lock.
 type writer struct {
-	store *Store
+	store    *Store
+	heart    *heartbeat
+	patience time.Duration // how long one step may take
 
+	// For committing.
 	self       roster.Server // this server's row, as last committed
 	doubt      *batch        // a commit whose outcome is not known
 	suspicious bool          // someone else may have broken one of its leases
-	lapse      *time.Timer   // refuses writes before the leases end
-	validUntil time.Time     // when it fires; guarded by Store.mu
+	checkInAt  time.Time
 
-	logs []changeLog      // its own, oldest first
-	seen map[string]int64 // the last log read from each other server
+	// For saving.
+	contest contest
+	encoded map[*cell][]byte // from the last cut, if it was put back
+	logs    []changeLog      // its own, oldest first
 
-	patience                     time.Duration // how long one step may take
-	savedAt, pulledAt, renewedAt time.Time
+	// As of the last pull.
+	pulledAt time.Time
+	others   []roster.Server
+	yieldsTo []string // the ids of those with later versions
+	yielding bool
+
+	damageReported int
 }
 
 var errTakenOver = fmt.Errorf("%w: this server's lease ended and the store was taken over; open it again", ErrDiscarded)
@@ -48,7 +56,7 @@ func (w *writer) run(ctx context.Context) {
 	defer w.closeBackend()
 
 	for backoff := time.Duration(0); ; {
-		rest, wake := w.untilDue(), s.wake
+		rest, wake := w.untilDue(), s.backlog.wake
 		if backoff > 0 {
 			rest, wake = backoff, nil
 		}
@@ -63,7 +71,8 @@ func (w *writer) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		finished := s.noteRound(err)
+		w.reportDamage()
+		finished := w.noteRound(err)
 		switch {
 		case errors.Is(err, errTakenOver):
 			return
@@ -85,7 +94,8 @@ type duty struct {
 }
 
 var duties = []duty{
-	{(*writer).untilRenewal, (*writer).renew},
+	{(*writer).untilCheckIn, (*writer).checkIn},
+	{nil, (*writer).reserveIDs},
 	{nil, (*writer).grantClaims},
 	{(*writer).untilPull, (*writer).pull},
 	{(*writer).untilSave, (*writer).save},
@@ -123,21 +133,24 @@ func (w *writer) round(ctx context.Context) (failure error) {
 			break
 		}
 	}
-	if failure == nil {
+	if failure == nil && !w.contest.on() {
 		w.patience = w.store.options.Lease / 3
 	}
 	return failure
 }
 
-// attempt gives up on a silent connection while there is time to renew on
-// another. It is more patient each time, so that a long save gets through.
+// attempt gives up on a silent connection, so as to try another. It allows more time
+// for a large backlog, and more after each try that ran out of it.
 func (w *writer) attempt(ctx context.Context, do func(*writer, context.Context) error) error {
-	const mostPatient = 2 * time.Minute
-	ctx, cancel := context.WithTimeout(ctx, w.patience)
+	const mostPatient, perByte = 2 * time.Minute, time.Second / (1 << 20)
+	w.store.mu.Lock()
+	allowed := w.patience + time.Duration(w.store.backlog.bytes)*perByte
+	w.store.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
 
 	// A stalled disk ignores the context, so the call cannot be left to say so.
-	slow := time.AfterFunc(w.patience, func() { w.store.noteRound(errNoAnswer) })
+	slow := time.AfterFunc(allowed, func() { w.noteRound(errNoAnswer) })
 	defer slow.Stop()
 
 	err := do(w, ctx)
@@ -151,26 +164,34 @@ var errNoAnswer = errors.New("the backend is not answering")
 
 // noteRound records how the writer fared, and reports whether the store is
 // closing and has nothing left to save.
-func (s *Store) noteRound(err error) (finished bool) {
+func (w *writer) noteRound(err error) (finished bool) {
+	s := w.store
 	s.mu.Lock()
 	defer s.unlockAndReport()
-	if err != nil && (s.failure == nil || s.failure.Error() != err.Error()) {
-		s.report(err)
+	if last := s.status.failure; err != nil && (last == nil || last.Error() != err.Error()) {
+		s.status.report(err)
 	}
-	s.failure = err
+	s.status.failure = err
 	if errors.Is(err, errTakenOver) {
-		s.refusal = errTakenOver
+		s.status.refusal = errTakenOver
+		p := newPurge(s) // It is not finished, so that Close can still list what was unsaved.
 		for _, o := range s.owners {
-			s.lose(o, errors.New("the store was taken over"))
+			p.lose(o, errors.New("the store was taken over"))
 		}
 	}
-	return s.closing && len(s.flushes) == 0
+	return s.status.closing && len(s.backlog.flushes) == 0
+}
+
+func (w *writer) reportDamage() {
+	damage := backend.DamageFound(w.store.backend)
+	for _, d := range damage[w.damageReported:] {
+		w.store.options.OnError(errors.New(d.Text))
+	}
+	w.damageReported = len(damage)
 }
 
 func (w *writer) closeBackend() {
-	if w.lapse != nil {
-		w.lapse.Stop()
-	}
+	w.heart.stop()
 	if err := w.store.backend.Close(); err != nil {
 		w.store.options.OnError(fmt.Errorf("closing the backend: %w", err))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -191,4 +192,34 @@ func TestADatabaseCrashLosesNothing(t *testing.T) {
 	s.flush()
 	equal(t, savedGold(s, "ann", "bob"), []int{1, 2})
 	s.close()
+}
+
+func TestStatsShowASaveFallingBehind(t *testing.T) {
+	onFakeTime(t, persist.Options{}, func(t *testing.T, s *server, disk *faulty, _ testdb.DB) {
+		pass(time.Minute + 300*time.Millisecond)
+		equal(t, s.Stats(), persist.Stats{SinceSave: 300 * time.Millisecond})
+		disk.failCommits()
+		check(t, bag.Set(s.join("ann"), []string{strings.Repeat("x", 5000)}))
+		pass(time.Minute)
+		if got := s.Stats(); got.SinceSave != time.Minute+300*time.Millisecond || got.Unsaved < 5000 || got.Unsaved > 6000 {
+			t.Errorf("got %+v", got)
+		}
+		disk.interceptCommits(nil)
+		s.flush()
+		equal(t, s.Stats(), persist.Stats{})
+	})
+}
+
+func TestIDsAreReservedAheadAndRunOutRatherThanRepeat(t *testing.T) {
+	var schema persist.Schema
+	ids := persist.IDs(&schema, "ids")
+	disk := &faulty{Backend: testdb.New(t, "files").Dial(t)}
+	s := open(t, disk, &schema, persist.Options{})
+	disk.failCommits()
+	persist.SkipIDs(s.Store, ids, 10_000_000-1)
+	equal(t, must(ids.Next(s)), 10_000_000)
+	is(t, errorOf(ids.Next(s)), persist.ErrFull)
+	disk.interceptCommits(nil)
+	s.flush()
+	eventually(t, "more are reserved", func() bool { id, _ := ids.Next(s); return id == 10_000_001 })
 }

@@ -15,7 +15,7 @@ type object = map[string]json.RawMessage
 
 // Decode reads valid JSON into v, which holds a detached copy of the default.
 // Struct fields that data lacks keep their value. It reports whether data has
-// fields that the type lacks, which [Shape.Keep] can preserve.
+// fields that the type lacks, which [Keep] can preserve.
 func (s *Shape) Decode(data []byte, v reflect.Value) (unknown bool, err error) {
 	var d decoder
 	err = d.decode(s, data, v, 0)

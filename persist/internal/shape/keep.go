@@ -5,30 +5,61 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 )
 
-// Keep returns fresh, an encoded value, with the unknown fields of old put back
-// where they were. old is the same value's earlier JSON, which has passed
-// [Shape.Decode].
-func (s *Shape) Keep(old, fresh []byte) []byte {
+// An Edit is a value's JSON before and after a program that does not know all of
+// its fields has changed it.
+type Edit struct {
+	Shape *Shape
+	Old   []byte // has passed [Shape.Decode], or is nil
+	Fresh []byte
+}
+
+// Keep returns each edit's Fresh with the unknown fields put back.
+//
+// Those of an item, which is a struct with an identity, follow it to wherever it
+// now is among the edits. Items that are no longer in any are returned in left, to
+// be passed as strays next time in case they turn up again. Other unknown fields
+// stay with their struct field, map key or slice element.
+func Keep(edits []Edit, strays []Tracked) (kept [][]byte, left []Tracked) {
+	was, is := slices.Clone(strays), []Tracked(nil)
+	for i, e := range edits {
+		was = e.Shape.appendItems(was, e.Old, strconv.Itoa(i))
+		is = e.Shape.appendItems(is, e.Fresh, strconv.Itoa(i))
+	}
+	k, left := pairItems(was, is)
+	for i, e := range edits {
+		kept = append(kept, k.keep(e.Shape, e.Old, e.Fresh, strconv.Itoa(i)))
+	}
+	return kept, left
+}
+
+// A keeper holds each item's old JSON, by the path that the item now has.
+type keeper map[string][]byte
+
+func (k keeper) keep(s *Shape, old, fresh []byte, path string) []byte {
+	if len(s.identity) > 0 {
+		old = k[path]
+	}
+	if old == nil && len(k) == 0 || string(fresh) == "null" {
+		return fresh
+	}
 	switch s.kind {
 	case pointer:
-		return s.elem.Keep(old, fresh)
-	case mapping, record:
+		return k.keep(s.elem, old, fresh, path)
+	case record:
+		return k.keepFields(s, parse[object](old), parse[object](fresh), path)
+	case mapping:
 		was, is := parse[object](old), parse[object](fresh)
-		if len(was) == 0 || is == nil {
-			return fresh
+		for name, elem := range is {
+			is[name] = k.keep(s.elem, was[name], elem, member(path, name))
 		}
-		s.keepMembers(was, is)
-		return appendObject(nil, is)
+		return appendObject(nil, slices.Sorted(maps.Keys(is)), is)
 	case slice, array:
-		was, is := parse[[]json.RawMessage](old), parse[[]json.RawMessage](fresh)
-		if len(was) == 0 || len(is) == 0 {
-			return fresh
-		}
-		b := []byte{'['}
-		for i, partner := range s.elem.pair(was, is) {
-			b = append(separate(b, i), s.elem.Keep(partner, is[i])...)
+		is, b := parse[[]json.RawMessage](fresh), []byte{'['}
+		for i, partner := range s.elem.pairElements(parse[[]json.RawMessage](old), is) {
+			b = append(separate(b, i), k.keep(s.elem, partner, is[i], element(path, i))...)
 		}
 		return append(b, ']')
 	default:
@@ -36,73 +67,31 @@ func (s *Shape) Keep(old, fresh []byte) []byte {
 	}
 }
 
-func (s *Shape) keepMembers(was, is object) {
-	if s.kind == mapping {
-		for name, fresh := range is {
-			is[name] = s.elem.Keep(was[name], fresh)
-		}
-		return
-	}
+func (k keeper) keepFields(s *Shape, was, is object, path string) []byte {
+	var names []string
 	for _, f := range s.fields {
-		is[f.name] = f.shape.Keep(was[f.name], is[f.name])
+		is[f.name] = k.keep(f.shape, was[f.name], is[f.name], member(path, f.name))
+		names = append(names, f.name)
 		delete(was, f.name)
 	}
-	maps.Copy(is, was)
+	if len(was) > 0 {
+		maps.Copy(is, was)
+		names = slices.Sorted(maps.Keys(is))
+	}
+	return appendObject(nil, names, is)
 }
 
-// pair finds the old element, if any, that each fresh one continues. Position
-// proves nothing, as removing one item moves the rest: an enchantment must not
-// pass from a sword to a potion. So an element is recognized by being unchanged
-// or, failing that, by its identity. Among equals, the one in the same place
-// comes first.
-func (s *Shape) pair(was, is []json.RawMessage) []json.RawMessage {
-	known := make([]json.RawMessage, len(was))
-	for i, old := range was {
-		known[i] = s.withoutUnknown(old)
-	}
-	partners := make([]json.RawMessage, len(is))
-	taken := make([]bool, len(was))
-	for _, mark := range []func([]byte) string{func(b []byte) string { return string(b) }, s.identity} {
-		waiting := map[string][]int{}
-		for i := range was {
-			switch m := mark(known[i]); {
-			case taken[i]:
-			case i < len(is) && partners[i] == nil && m == mark(is[i]):
-				partners[i], taken[i] = was[i], true
-			default:
-				waiting[m] = append(waiting[m], i)
-			}
-		}
-		for i := range is {
-			if m := mark(is[i]); partners[i] == nil && len(waiting[m]) > 0 {
-				first := waiting[m][0]
-				partners[i], taken[first], waiting[m] = was[first], true, waiting[m][1:]
-			}
-		}
-	}
-	return partners
-}
-
-// identity is a struct's first field. Other elements have none to tell them
-// apart, and so pair up in order.
-func (s *Shape) identity(data []byte) string {
-	if s.kind == pointer {
-		return s.elem.identity(data)
-	}
-	if s.kind != record || len(s.fields) == 0 {
-		return ""
-	}
-	return string(parse[object](data)[s.fields[0].name])
-}
+func member(path, name string) string   { return path + strconv.Quote(name) }
+func element(path string, i int) string { return path + "/" + strconv.Itoa(i) }
 
 // withoutUnknown returns data as this type would write it.
-func (s *Shape) withoutUnknown(data []byte) []byte {
+func (s *Shape) withoutUnknown(data []byte) string {
 	v := reflect.New(s.typ).Elem()
 	if _, err := s.Decode(data, v); err != nil {
-		return data
+		return string(data)
 	}
 	known, _ := s.Append(nil, v) // If it fails, the element is not recognized.
-	return known
+	return string(known)
 }
 
 // parse returns nil for null and for no data at all.
@@ -111,9 +100,9 @@ func parse[T any](data []byte) (v T) {
 	return v
 }
 
-func appendObject(b []byte, members object) []byte {
+func appendObject(b []byte, names []string, members object) []byte {
 	b = append(b, '{')
-	for i, name := range slices.Sorted(maps.Keys(members)) {
+	for i, name := range names {
 		b = append(append(appendString(separate(b, i), name), ':'), members[name]...)
 	}
 	return append(b, '}')

@@ -8,6 +8,7 @@
 package shape
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -43,15 +44,17 @@ type Shape struct {
 	kind      kind
 	key, elem *Shape
 	fields    []field
-	flat      bool // a plain assignment shares nothing that can change
-	fixedSize int  // if not zero, every value is valid and of this size
+	identity  []field // those that tell one struct of this type from another
+	flat      bool    // a plain assignment shares nothing that can change
+	fixedSize int     // if not zero, every value is valid and of this size
 }
 
 type field struct {
-	name  string
-	label []byte // name, quoted, and a colon
-	index []int
-	shape *Shape
+	name          string
+	label         []byte // name, quoted, and a colon
+	index         []int
+	shape         *Shape
+	tagged, named bool // as the identity: with persist:"id", or as ID
 }
 
 // Flat reports whether an assignment is as good as [Shape.Detach].
@@ -170,6 +173,10 @@ func (c compiler) fillRecord(s *Shape, t reflect.Type) error {
 		fixed = fixed && f.shape.fixedSize > 0
 		size += len(f.label) + f.shape.fixedSize
 	}
+	s.identity = slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !f.tagged })
+	if len(s.identity) == 0 {
+		s.identity = slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !f.named })
+	}
 	s.flat = flat
 	if fixed {
 		s.fixedSize = size
@@ -191,10 +198,8 @@ func (c compiler) addFields(s *Shape, t reflect.Type, parent []int) error {
 			err = c.addFields(s, f.Type, index)
 		case !f.IsExported():
 			err = errors.New("an unexported field would not come back")
-		case name == "":
-			err = c.addField(s, f.Name, index, f.Type)
 		default:
-			err = c.addField(s, name, index, f.Type)
+			err = c.addField(s, cmp.Or(name, f.Name), index, f)
 		}
 		if err != nil {
 			return within("."+f.Name, err)
@@ -203,12 +208,15 @@ func (c compiler) addFields(s *Shape, t reflect.Type, parent []int) error {
 	return nil
 }
 
-func (c compiler) addField(s *Shape, name string, index []int, t reflect.Type) error {
+func (c compiler) addField(s *Shape, name string, index []int, f reflect.StructField) error {
 	if slices.ContainsFunc(s.fields, func(f field) bool { return f.name == name }) {
 		return fmt.Errorf("another field is also stored as %q", name)
 	}
-	shape, err := c.shape(t)
-	s.fields = append(s.fields, field{name, append(appendString(nil, name), ':'), index, shape})
+	shape, err := c.shape(f.Type)
+	s.fields = append(s.fields, field{
+		name: name, label: append(appendString(nil, name), ':'), index: index, shape: shape,
+		tagged: f.Tag.Get("persist") == "id", named: strings.EqualFold(f.Name, "ID"),
+	})
 	return err
 }
 

@@ -300,12 +300,14 @@ func TestUnknownFieldsStayWithWhatTheyBelongTo(t *testing.T) {
 		fresh Holder
 		want  string
 	}{
-		"reordered":           {swords, Holder{Bag: []Item{{"bow", 1}, {"sword", 2}}}, bag(item("bow", 1, "3"), item("sword", 2, "2"))},
-		"changed":             {swords, Holder{Bag: []Item{{"sword", 9}, {"sword", 1}}}, bag(item("sword", 9, "2"), item("sword", 1, "1"))},
-		"replaced":            {swords, Holder{Bag: []Item{{"potion", 1}}}, bag(item("potion", 1, ""))},
-		"never duplicated":    {swords, Holder{Bag: []Item{{"bow", 1}, {"bow", 1}}}, bag(item("bow", 1, "3"), item("bow", 1, ""))},
-		"twins stay in place": {bag(item("a", 1, "1"), item("a", 1, "2")), Holder{Bag: []Item{{"b", 1}, {"a", 1}}}, bag(item("b", 1, ""), item("a", 1, "2"))},
-		"behind a pointer":    {`{"Pet":{"X":1}}`, Holder{Pet: &Item{"cat", 1}}, `{"Bag":null,"Pet":` + item("cat", 1, "1") + `,"Skills":null}`},
+		"reordered":              {swords, Holder{Bag: []Item{{"bow", 1}, {"sword", 2}}}, bag(item("bow", 1, "3"), item("sword", 2, "2"))},
+		"changed":                {swords, Holder{Bag: []Item{{"sword", 9}, {"sword", 1}}}, bag(item("sword", 9, "2"), item("sword", 1, "1"))},
+		"in doubt":               {swords, Holder{Bag: []Item{{"sword", 9}}}, bag(item("sword", 9, ""))},
+		"twins changed in place": {swords, Holder{Bag: []Item{{"sword", 8}, {"sword", 9}}}, bag(item("sword", 8, "1"), item("sword", 9, "2"))},
+		"replaced":               {swords, Holder{Bag: []Item{{"potion", 1}}}, bag(item("potion", 1, ""))},
+		"never duplicated":       {swords, Holder{Bag: []Item{{"bow", 1}, {"bow", 1}}}, bag(item("bow", 1, "3"), item("bow", 1, ""))},
+		"twins stay in place":    {bag(item("a", 1, "1"), item("a", 1, "2")), Holder{Bag: []Item{{"b", 1}, {"a", 1}}}, bag(item("b", 1, ""), item("a", 1, "2"))},
+		"behind a pointer":       {`{"Pet":{"X":1}}`, Holder{Pet: &Item{"cat", 1}}, `{"Bag":null,"Pet":` + item("cat", 1, "1") + `,"Skills":null}`},
 		"gone with their map entry or pointer": {
 			`{"Pet":{"X":1},"Skills":{"a":{"X":2},"b":{"X":3}},"Y":[4]}`, Holder{Skills: map[string]Item{"b": {}}},
 			`{"Bag":null,"Pet":null,"Skills":{"b":` + item("", 0, "3") + `},"Y":[4]}`,
@@ -315,7 +317,51 @@ func TestUnknownFieldsStayWithWhatTheyBelongTo(t *testing.T) {
 		if _, unknown, err := decode(t, tt.old, Holder{}); !unknown || err != nil {
 			t.Errorf("%s: unknown is %v, with error %v", name, unknown, err)
 		}
-		if got := string(of[Holder](t).Keep([]byte(tt.old), encode(t, tt.fresh))); got != tt.want {
+		if got := string(keep(t, tt.old, tt.fresh)); got != tt.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
+		}
+	}
+}
+
+func keep[T any](t *testing.T, old string, fresh T) []byte {
+	kept, _ := Keep([]Edit{{of[T](t), []byte(old), encode(t, fresh)}}, nil)
+	return kept[0]
+}
+
+func TestUnknownFieldsFollowAnIdentity(t *testing.T) {
+	type Gem struct {
+		ID     int
+		Serial string `persist:"id"`
+	}
+	type Sword struct {
+		Wear int
+		ID   int
+		Gem  *Gem
+	}
+	type Kit struct {
+		Hand  Sword
+		Slots map[int]Sword
+	}
+	const old = `{"Hand":{"ID":1,"X":9,"Gem":{"ID":5,"Serial":"a","Y":1}},"Slots":{"0":{"ID":2,"X":0},"1":{"ID":2,"Wear":4,"X":4}}}`
+	tests := map[string]struct {
+		fresh Kit
+		want  string
+	}{
+		"swapped and changed": {
+			Kit{Sword{ID: 2}, map[int]Sword{0: {Wear: 1, ID: 1}}},
+			`{"Hand":{"Gem":null,"ID":2,"Wear":0,"X":0},"Slots":{"0":{"Gem":null,"ID":1,"Wear":1,"X":9}}}`,
+		},
+		"replaced, with the gem moved over": {
+			Kit{Hand: Sword{ID: 3, Gem: &Gem{6, "a"}}},
+			`{"Hand":{"Wear":0,"ID":3,"Gem":{"ID":6,"Serial":"a","Y":1}},"Slots":null}`,
+		},
+		"one of two with the same id": {
+			Kit{Hand: Sword{Wear: 4, ID: 2, Gem: &Gem{5, "b"}}},
+			`{"Hand":{"Wear":4,"ID":2,"Gem":{"ID":5,"Serial":"b"}},"Slots":null}`,
+		},
+	}
+	for name, tt := range tests {
+		if got := string(keep(t, old, tt.fresh)); got != tt.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
 		}
 	}
@@ -335,7 +381,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		kept := of[Hero](t).Keep([]byte(data), encode(t, first))
+		kept := keep(t, data, first)
 		second, _, err := decode(t, string(kept), Hero{})
 		if err != nil || !reflect.DeepEqual(first, second) {
 			t.Fatalf("%s became %s: %v", data, kept, err)
