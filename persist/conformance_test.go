@@ -115,7 +115,7 @@ var conformance = map[string]func(*testing.T, backend.Backend){
 		is(t, commit(b, 2, slices.Concat(changes, large[:13], []backend.Write{write("stale", 7, "x")})...), backend.ErrConflict)
 		equal(t, read(t, b, everything), before)
 
-		check(t, commit(b, 2, slices.Concat(changes, large)...))
+		check(t, commit(b, 2, slices.Concat(changes, large)...), commit(b, 2, write("kept", 2, "4")))
 		rows := must(backend.Collect(ctx, b, everything))
 		equal(t, len(rows), len(large)+2)
 		for _, w := range append(large, changes[0]) {
@@ -280,4 +280,21 @@ func TestAStagedCommitIsWholeOrNothingWhereverItsServerDies(t *testing.T) {
 			equal(t, len(must(backend.Collect(ctx, db.Connect(t), everything))), len(rows)) // Opening clears up the rest.
 		})
 	}
+}
+
+func TestAStagedCommitThatMeetsAChangedRowIsUndone(t *testing.T) {
+	db := testdb.New(t, "mongodb")
+	far, proxy := db.Proxied(t)
+	b, slow := db.Connect(t), far.Connect(t)
+	check(t, commit(b, 1, write("a", 0, "1")))
+	stalled, result := proxy.StallAt(db.CommitMarker()), make(chan error)
+	go func() {
+		result <- commit(slow, 2, slices.Concat([]backend.Write{write("a", 1, "2")}, largeWrites(13))...)
+	}()
+	<-stalled
+	check(t, commit(b, 3, write("large/12", 0, "3")))
+	proxy.Resume()
+	is(t, <-result, backend.ErrConflict)
+	equal(t, read(t, b, everything), []string{"a@1=1", "large/12@3=3"})
+	check(t, commit(b, 4, write("a", 1, ""), write("large/0", 0, "")))
 }

@@ -156,10 +156,18 @@ func (s *store) transact(ctx context.Context, m models) error {
 	return session.CommitTransaction(ctx)
 }
 
+// send goes a part at a time, because a changed row shows only in the counts at the
+// end of a request.
 func (s *store) send(ctx context.Context, m models) error {
-	result, err := s.rows.BulkWrite(ctx, slices.Concat(m.updates, m.inserts, m.deletes), options.BulkWrite().SetOrdered(true))
-	if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.DeletedCount) != len(m.updates)+len(m.deletes) {
-		return backend.ErrConflict
+	const maxRequest = 1000
+	for part := range slices.Chunk(slices.Concat(m.updates, m.inserts, m.deletes), maxRequest) {
+		result, err := s.rows.BulkWrite(ctx, part, options.BulkWrite().SetOrdered(true))
+		if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.InsertedCount+result.DeletedCount) != len(part) {
+			return backend.ErrConflict
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -45,6 +46,11 @@ type store struct {
 	// Transactions take turns with one session. One whose connection broke keeps
 	// its locks for a minute, unless its session begins another.
 	session chan *mongo.Session
+
+	// Staged commits are cleared away in the background, for as long as open lasts.
+	clearing sync.WaitGroup
+	open     context.Context
+	cancel   func()
 }
 
 // errBadURI stands in for the driver's errors, which may quote the password.
@@ -74,6 +80,7 @@ func open(ctx context.Context, uri string, create bool) (backend.Backend, error)
 	if err != nil {
 		return nil, s.wrap(err)
 	}
+	s.open, s.cancel = context.WithCancel(context.Background())
 	s.rows = s.client.Database(parsed.Database).Collection(collection)
 	if err := s.prepare(ctx, create); err != nil {
 		return nil, errors.Join(s.wrap(err), s.Close())
@@ -206,6 +213,12 @@ func (s *store) Now(ctx context.Context) (time.Time, error) {
 func (*store) Shared() bool { return true }
 
 func (s *store) Close() error {
+	const clearingGrace = 30 * time.Second // What is left then is cleared by the next Open.
+	giveUp := time.AfterFunc(clearingGrace, s.cancel)
+	s.clearing.Wait()
+	giveUp.Stop()
+	s.cancel()
+
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	select {

@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,7 +20,8 @@ import (
 //  2. In many small transactions, check each row's revision and store its next
 //     state beside the current one. Nobody else can write to a staged row.
 //  3. Set the marker to done. This one write is the commit.
-//  4. Move each row's next state into place, and delete the marker.
+//  4. Move each row's next state into place, and delete the marker. Commit does
+//     not wait for this.
 //
 // A reader takes a row's next state if its marker is done. A commit whose marker
 // is deleted before it is done never happened. So whoever meets a staged row can
@@ -61,6 +63,7 @@ func fitting(writes []backend.Write, limit int) int {
 }
 
 func (s *store) commitInStages(ctx context.Context, rev backend.Revision, writes []backend.Write) error {
+	writes = contestedFirst(writes)
 	now, err := s.hello(ctx)
 	if err != nil {
 		return err
@@ -78,14 +81,28 @@ func (s *store) commitInStages(ctx context.Context, rev backend.Revision, writes
 		}
 	}
 
-	// The outcome no longer depends on the rest, and others can do it instead.
-	if err != nil {
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_, _ = s.rows.DeleteOne(brief, bson.M{"_id": id, "done": false})
+	// The outcome does not depend on the rest, and if that fails others will do it.
+	rows := withKeys(keysOf(writes[:staged]))
+	if err == nil {
+		s.clearing.Go(func() { _ = s.clearAway(s.open, id, rows) })
+		return nil
 	}
-	_ = s.clearAway(ctx, id, withKeys(keysOf(writes[:staged])))
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = s.rows.DeleteOne(brief, bson.M{"_id": id, "done": false})
+	_ = s.clearAway(ctx, id, rows)
 	return err
+}
+
+// contestedFirst orders writes so that the rows that rivals keep changing are locked,
+// or found to have changed, before much work is done. Such a row shares its revision
+// with few others.
+func contestedFirst(writes []backend.Write) []backend.Write {
+	sharing := map[backend.Revision]int{}
+	for _, w := range writes {
+		sharing[w.Expect]++
+	}
+	return slices.SortedStableFunc(slices.Values(writes), func(a, b backend.Write) int { return cmp.Compare(sharing[a.Expect], sharing[b.Expect]) })
 }
 
 func stageModels(id int64, rev backend.Revision, writes []backend.Write) (m models) {
