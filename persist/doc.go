@@ -12,6 +12,7 @@
 //     memory on one server, from [Store.Join] to [Owner.Leave].
 //   - [Store.Atomic] changes several values, to be saved whole or not at all.
 //   - [Message] changes an owner who may be absent or on another server.
+//   - [IDs] gives numbers that are unique across servers and restarts.
 //   - [Store.Poll], called on the tick, runs the game's handlers.
 //
 // Values are copied on the way in and on the way out, so the game never shares a

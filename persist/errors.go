@@ -13,7 +13,8 @@ var (
 	ErrClosed = errors.New("closed")
 
 	// ErrHeld refuses an owner that has already joined, here or on another
-	// server, or a store that another server has to itself.
+	// server, or a store that another server has to itself. It also refuses a
+	// write to a shared variable while a running server has a later version of it.
 	ErrHeld = backend.ErrHeld
 
 	// ErrCorrupt marks a stored value that is damaged, does not fit its type,
@@ -24,7 +25,8 @@ var (
 	// changed since it was read.
 	ErrConflict = backend.ErrConflict
 
-	// ErrFull refuses a write that would exceed [Options.MaxUnsaved].
+	// ErrFull refuses a write that would exceed [Options.MaxUnsaved], or an id
+	// when no more could be reserved.
 	ErrFull = errors.New("too much is waiting to be saved")
 
 	// ErrTooLarge refuses a value of more than 4 MiB as JSON.

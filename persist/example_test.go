@@ -105,3 +105,34 @@ func ExampleMessage() {
 	fmt.Println(gold.Get(must(store.Join(ctx, "player:7"))))
 	// Output: 150
 }
+
+func ExampleIDs() {
+	var schema persist.Schema
+	itemIDs := persist.IDs(&schema, "item_ids")
+	store, remove := scratchStore(&schema)
+	defer remove()
+
+	fmt.Println(must(itemIDs.Next(store)), must(itemIDs.Next(store)))
+	// Output: 1 2
+}
+
+func ExampleTx_Flush() {
+	var schema persist.Schema
+	names := persist.Keyed[string](&schema, "names", "")
+	store, remove := scratchStore(&schema)
+	defer remove()
+
+	for _, player := range []string{"player:1", "player:2"} {
+		var claim *persist.Tx
+		_ = store.Atomic(func(tx *persist.Tx) error {
+			if claim = tx; names.Has(tx, "Ann") {
+				return errors.New("that name is taken")
+			}
+			return names.Set(tx, "Ann", player)
+		})
+		fmt.Println(claim.Flush(ctx)) // It returns Atomic's error too.
+	}
+	// Output:
+	// <nil>
+	// that name is taken
+}
