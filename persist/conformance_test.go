@@ -131,7 +131,11 @@ var conformance = map[string]func(*testing.T, backend.Backend){
 			q.Keys = append(q.Keys, fmt.Sprint("absent", i))
 		}
 		var wg sync.WaitGroup
-		for range rivals {
+		for rival := range rivals {
+			var padding []backend.Write // A backend may check a larger commit in another way.
+			for i := range rival * 20 {
+				padding = append(padding, backend.Write{Key: fmt.Sprint("padding", rival, i)})
+			}
 			wg.Go(func() {
 				for done := 0; done < adds; {
 					rows := must(backend.Collect(ctx, b, q))
@@ -141,10 +145,10 @@ var conformance = map[string]func(*testing.T, backend.Backend){
 					}
 					n, _ := strconv.Atoi(string(rows["a"].Value))
 					next := strconv.Itoa(n + 1)
-					err := commit(b, backend.NewRevision(), write("a", rows["a"].Revision, next), write("z", rows["z"].Revision, next))
+					err := commit(b, backend.NewRevision(), append(slices.Clip(padding), write("a", rows["a"].Revision, next), write("z", rows["z"].Revision, next))...)
 					if err == nil {
 						done++
-					} else if !errors.Is(err, backend.ErrConflict) {
+					} else if !errors.Is(err, backend.ErrConflict) && !errors.Is(err, backend.ErrBusy) {
 						t.Error(err)
 						return
 					}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,9 +40,39 @@ func (s *store) Commit(ctx context.Context, rev backend.Revision, writes []backe
 }
 
 // models are one transaction's requests. Each must affect one document.
-type models struct{ updates, inserts, deletes []mongo.WriteModel }
+type models struct {
+	updates, inserts, deletes []mongo.WriteModel
 
-func commitModels(rev backend.Revision, writes []backend.Write) (m models) {
+	// MongoDB finds a document more than twice as fast by its _id alone. So a
+	// transaction of many rows first checks all their revisions in one read. If one
+	// changes after that, writing it fails. This is nil for a small transaction.
+	expect map[string]backend.Revision
+}
+
+func newModels(rows int) models {
+	const many = 20
+	if rows < many {
+		return models{}
+	}
+	return models{expect: make(map[string]backend.Revision, rows)}
+}
+
+// filter selects a row on condition that it has not changed and is not staged.
+func (m models) filter(w backend.Write) bson.D {
+	id := bson.D{{Key: "_id", Value: w.Key}}
+	switch {
+	case w.Expect == 0: // This transaction has inserted it.
+		return id
+	case m.expect != nil:
+		m.expect[w.Key] = w.Expect
+		return id
+	default:
+		return append(id, bson.E{Key: "revision", Value: int64(w.Expect)}, bson.E{Key: "next", Value: nil})
+	}
+}
+
+func commitModels(rev backend.Revision, writes []backend.Write) models {
+	m := newModels(len(writes))
 	for _, w := range writes {
 		next := document{Key: w.Key, Revision: int64(rev), Value: w.Value}
 		if w.Expect == 0 {
@@ -51,17 +82,12 @@ func commitModels(rev backend.Revision, writes []backend.Write) (m models) {
 		case w.Value == nil:
 			// A row that must be absent is inserted and deleted. Only reading it
 			// would not conflict with a transaction that is inserting it.
-			m.deletes = append(m.deletes, mongo.NewDeleteOneModel().SetFilter(atRevision(w.Key, cmp.Or(w.Expect, rev))))
+			m.deletes = append(m.deletes, mongo.NewDeleteOneModel().SetFilter(m.filter(w)))
 		case w.Expect != 0:
-			m.updates = append(m.updates, mongo.NewReplaceOneModel().SetFilter(atRevision(w.Key, w.Expect)).SetReplacement(next))
+			m.updates = append(m.updates, mongo.NewReplaceOneModel().SetFilter(m.filter(w)).SetReplacement(next))
 		}
 	}
 	return m
-}
-
-// atRevision selects a row, unless it has changed or is staged.
-func atRevision(key string, rev backend.Revision) bson.D {
-	return bson.D{{Key: "_id", Value: key}, {Key: "revision", Value: int64(rev)}, {Key: "next", Value: nil}}
 }
 
 // apply sends the models for writes, and waits a while for what is in their way.
@@ -128,7 +154,7 @@ func (s *store) transact(ctx context.Context, m models) error {
 	select {
 	case session = <-s.session:
 	default:
-		if len(m.updates) == 1 && len(m.inserts)+len(m.deletes) == 0 {
+		if len(m.updates) == 1 && m.expect == nil && len(m.inserts)+len(m.deletes) == 0 {
 			return s.send(ctx, m) // It is atomic by itself, so it need not wait its turn.
 		}
 		select {
@@ -156,18 +182,37 @@ func (s *store) transact(ctx context.Context, m models) error {
 	return session.CommitTransaction(ctx)
 }
 
-// send goes a part at a time, because a changed row shows only in the counts at the
-// end of a request.
 func (s *store) send(ctx context.Context, m models) error {
-	const maxRequest = 1000
-	for part := range slices.Chunk(slices.Concat(m.updates, m.inserts, m.deletes), maxRequest) {
-		result, err := s.rows.BulkWrite(ctx, part, options.BulkWrite().SetOrdered(true))
-		if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.InsertedCount+result.DeletedCount) != len(part) {
-			return backend.ErrConflict
+	if err := s.checkRevisions(ctx, m.expect); err != nil {
+		return err
+	}
+	all := slices.Concat(m.updates, m.inserts, m.deletes)
+	result, err := s.rows.BulkWrite(ctx, all, options.BulkWrite().SetOrdered(true))
+	if mongo.IsDuplicateKeyError(err) || err == nil && int(result.MatchedCount+result.InsertedCount+result.DeletedCount) != len(all) {
+		return backend.ErrConflict
+	}
+	return err
+}
+
+func (s *store) checkRevisions(ctx context.Context, expect map[string]backend.Revision) error {
+	matched := 0
+	for _, filter := range withKeys(slices.Collect(maps.Keys(expect))) {
+		var found []document
+		cursor, err := s.rows.Find(ctx, filter, options.Find().SetProjection(bson.M{"revision": 1, "next.marker": 1}).SetBatchSize(maxKeys+1))
+		if err == nil {
+			err = cursor.All(ctx, &found)
 		}
 		if err != nil {
 			return err
 		}
+		for _, d := range found {
+			if d.Next == nil && backend.Revision(d.Revision) == expect[d.Key] {
+				matched++
+			}
+		}
+	}
+	if matched < len(expect) {
+		return backend.ErrConflict
 	}
 	return nil
 }

@@ -105,7 +105,8 @@ func contestedFirst(writes []backend.Write) []backend.Write {
 	return slices.SortedStableFunc(slices.Values(writes), func(a, b backend.Write) int { return cmp.Compare(sharing[a.Expect], sharing[b.Expect]) })
 }
 
-func stageModels(id int64, rev backend.Revision, writes []backend.Write) (m models) {
+func stageModels(id int64, rev backend.Revision, writes []backend.Write) models {
+	m := newModels(len(writes))
 	for _, w := range writes {
 		next := &nextState{Marker: id}
 		if w.Value != nil {
@@ -114,7 +115,7 @@ func stageModels(id int64, rev backend.Revision, writes []backend.Write) (m mode
 		if w.Expect == 0 {
 			m.inserts = append(m.inserts, mongo.NewInsertOneModel().SetDocument(document{Key: w.Key, Next: next}))
 		} else {
-			m.updates = append(m.updates, mongo.NewUpdateOneModel().SetFilter(atRevision(w.Key, w.Expect)).SetUpdate(bson.M{"$set": bson.M{"next": next}}))
+			m.updates = append(m.updates, mongo.NewUpdateOneModel().SetFilter(m.filter(w)).SetUpdate(bson.M{"$set": bson.M{"next": next}}))
 		}
 	}
 	return m
