@@ -108,22 +108,6 @@ var conformance = map[string]func(*testing.T, backend.Backend){
 		equal(t, read(t, b, byKey), before)
 		equal(t, read(t, b, byPrefix), before)
 	},
-	"a commit may be larger than the database's cache allows a transaction": func(t *testing.T, b backend.Backend) {
-		check(t, commit(b, 1, write("kept", 0, "1"), write("gone", 0, "2"), write("stale", 0, "3")))
-		before, large := read(t, b, everything), largeWrites(48)
-		changes := []backend.Write{write("kept", 1, "4"), {Key: "gone", Expect: 1}, {Key: "absent"}}
-		is(t, commit(b, 2, slices.Concat(changes, large[:13], []backend.Write{write("stale", 7, "x")})...), backend.ErrConflict)
-		equal(t, read(t, b, everything), before)
-
-		check(t, commit(b, 2, slices.Concat(changes, large)...), commit(b, 2, write("kept", 2, "4")))
-		rows := must(backend.Collect(ctx, b, everything))
-		equal(t, len(rows), len(large)+2)
-		for _, w := range append(large, changes[0]) {
-			if r := rows[w.Key]; r.Revision != 2 || !bytes.Equal(r.Value, w.Value) {
-				t.Fatalf("%s is wrong", w.Key)
-			}
-		}
-	},
 	"rivals take turns, and a reader sees one moment": func(t *testing.T, b backend.Backend) {
 		const rivals, adds = 3, 15
 		q := backend.Query{Keys: []string{"a"}, Prefixes: []string{"z"}}
@@ -245,6 +229,25 @@ func TestAFrozenCommitHoldsUpOnlyItsOwnRows(t *testing.T) {
 			t.Error("a row was made while another commit relied on its absence")
 		}
 	})
+}
+
+func TestACommitMayBeLargerThanMongoDBAllowsATransaction(t *testing.T) {
+	t.Parallel()
+	b := testdb.New(t, "mongodb").Connect(t)
+	check(t, commit(b, 1, write("kept", 0, "1"), write("gone", 0, "2"), write("stale", 0, "3")))
+	before, large := read(t, b, everything), largeWrites(48)
+	changes := []backend.Write{write("kept", 1, "4"), {Key: "gone", Expect: 1}, {Key: "absent"}}
+	is(t, commit(b, 2, slices.Concat(changes, large[:13], []backend.Write{write("stale", 7, "x")})...), backend.ErrConflict)
+	equal(t, read(t, b, everything), before)
+
+	check(t, commit(b, 2, slices.Concat(changes, large)...), commit(b, 2, write("kept", 2, "4")))
+	rows := must(backend.Collect(ctx, b, everything))
+	equal(t, len(rows), len(large)+2)
+	for _, w := range append(large, changes[0]) {
+		if r := rows[w.Key]; r.Revision != 2 || !bytes.Equal(r.Value, w.Value) {
+			t.Fatalf("%s is wrong", w.Key)
+		}
+	}
 }
 
 func TestAStagedCommitIsWholeOrNothingWhereverItsServerDies(t *testing.T) {

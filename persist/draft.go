@@ -31,9 +31,8 @@ func (d *draft) seen() bool { return d.sawValue || d.sawPresence }
 
 // role says what part the draft has in its trade, if any.
 //
-// A trade that changes nothing shared counts as having come before another
-// server's change to what it read. Nothing that the other server can see says
-// otherwise.
+// A trade that changes nothing shared need not guard what it read. If another server
+// changes that first, the result is the same as if the trade had come before.
 func (d *draft) role(network, changesShared bool) (_ role, matters bool) {
 	switch {
 	case len(d.changes) > 0:

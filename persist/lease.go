@@ -12,8 +12,9 @@ import (
 	"github.com/tempcache/tempcache/persist/internal/roster"
 )
 
-// A claim asks the writer for an owner's lease. It goes through the writer so
-// that a lease taken by an unacknowledged commit is known of, and released.
+// A claim asks the writer for an owner's lease. Join does not take the lease itself,
+// because it may give up while the commit is in doubt. The writer always finds out
+// whether that landed, and then releases the lease.
 type claim struct {
 	owner    *owner
 	answered chan struct{} // closed with owner.claimed as the answer
@@ -102,8 +103,8 @@ func (b *backlog) deny(which func(*owner) bool) {
 }
 
 // verifyLeases gives up the owners that other servers took while this one was
-// silent. Taking another would change this server's row again, so the answer
-// holds for as long as commits succeed.
+// silent. A server that takes one more must rewrite this server's row again, which
+// makes the next commit fail and brings the writer back here.
 func (w *writer) verifyLeases(ctx context.Context) error {
 	s := w.store
 	var q backend.Query

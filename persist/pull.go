@@ -15,8 +15,9 @@ import (
 )
 
 // A changeLog is a row that lists the shared and inbox rows that one commit
-// wrote. Each server numbers its own, so they never contend, and an idle poll is
-// one read of the roster. Whoever misses a log reads everything instead.
+// wrote. Each server numbers its own logs, and keeps the latest number in its row.
+// So servers never contend for a log, and one read of the roster shows whether
+// there are new ones. A server that cannot find a log reads every shared row.
 type changeLog struct {
 	remove  backend.Write
 	written time.Time
@@ -174,8 +175,8 @@ func (w *writer) reload(ctx context.Context) error {
 	return nil
 }
 
-// A news is a shared row that differs from the one in memory.
-type news struct {
+// A changedRow is a shared row that differs from the one in memory.
+type changedRow struct {
 	ref
 	revision backend.Revision
 	decoded
@@ -187,7 +188,7 @@ type news struct {
 // row has been deleted.
 func (w *writer) takeIn(rows map[string]backend.Row, keys chains) (changed bool) {
 	s := w.store
-	var all []news
+	var all []changedRow
 	for key, chain := range keys {
 		if n, ok := w.compare(key, rows[key]); ok {
 			n.chain = afterHop(chain)
@@ -222,8 +223,8 @@ func (w *writer) takeIn(rows map[string]backend.Row, keys chains) (changed bool)
 	return true
 }
 
-// compare decodes a row if it is news. It does so without the lock.
-func (w *writer) compare(key string, r backend.Row) (n news, ok bool) {
+// compare decodes a row if it has changed. It does so without the lock.
+func (w *writer) compare(key string, r backend.Row) (n changedRow, ok bool) {
 	s := w.store
 	s.mu.Lock()
 	c := s.tables.byKey[key]
@@ -238,7 +239,7 @@ func (w *writer) compare(key string, r backend.Row) (n news, ok bool) {
 	if named.variable == nil {
 		return n, false
 	}
-	if n = (news{ref: named, revision: r.Revision}); r.Revision != 0 {
+	if n = (changedRow{ref: named, revision: r.Revision}); r.Revision != 0 {
 		n.decoded, n.err = n.variable.decode(r)
 	}
 	return n, true

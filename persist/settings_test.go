@@ -28,9 +28,7 @@ func TestMySQLConformsWhateverItsSettings(t *testing.T) {
 	}
 
 	for name, test := range conformance {
-		if !strings.Contains(name, "cache") {
-			t.Run(name, func(t *testing.T) { test(t, newDB().Connect(t)) })
-		}
+		t.Run(name, func(t *testing.T) { test(t, newDB().Connect(t)) })
 	}
 	t.Run("a read sees all that is committed, and nothing else", func(t *testing.T) {
 		db := newDB()

@@ -43,7 +43,6 @@ type writer struct {
 	pulledAt time.Time
 	others   []roster.Server
 	yieldsTo []string // the ids of those with later versions
-	yielding bool
 
 	damageReported int
 }

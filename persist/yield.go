@@ -35,10 +35,10 @@ func (w *writer) yield() {
 			}
 		}
 	}
-	if w.yieldsTo = newer; len(newer) == 0 && !w.yielding {
+	if slices.Equal(newer, w.yieldsTo) {
 		return
 	}
-	w.yielding = len(newer) > 0
+	w.yieldsTo = newer
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i := range s.tables.byIndex {

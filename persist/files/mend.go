@@ -105,7 +105,7 @@ func restore(b []byte) entry {
 		h := entry(slices.Clone(b[:entryHeaderSize]))
 		h[bit/8] ^= 1 << (bit % 8)
 		if size := h.statedSize(); size <= int64(len(b)) && entry(b[:size]).wellFormed() {
-			if e := append(h, b[entryHeaderSize:size]...); e.passesChecksum() {
+			if e := slices.Concat(h, b[entryHeaderSize:size]); e.passesChecksum() {
 				return e
 			}
 		}
