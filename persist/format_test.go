@@ -12,8 +12,8 @@ import (
 	"github.com/tempcache/tempcache/persist/internal/testdb"
 )
 
-// The stores in testdata/format1 were left by the first release, killed while it
-// was running. They must open for ever: add to them, and never write them again.
+// The stores in testdata/format1 were left by releases, some of them killed while
+// running. They must open for ever: add to them, and never write them again.
 func TestStoresOfTheFirstFormatOpen(t *testing.T) {
 	type Hero struct {
 		Name  string
@@ -29,18 +29,24 @@ func TestStoresOfTheFirstFormatOpen(t *testing.T) {
 	motd := persist.Global(&schema, "motd", "", func(old any) (any, error) { return old, nil })
 	bosses := persist.Keyed[int](&schema, "bosses", true)
 
-	stores := map[string]func(t *testing.T, dir string) testdb.DB{
-		"files": func(_ *testing.T, dir string) testdb.DB { return testdb.DB{URL: filepath.Join(dir, "files")} },
-		"sqlite": func(_ *testing.T, dir string) testdb.DB {
-			return testdb.DB{URL: "sqlite:" + filepath.Join(dir, "sqlite.db")}
-		},
-		"export": func(t *testing.T, dir string) testdb.DB {
+	stored := func(scheme, name string) func(*testing.T, string) testdb.DB {
+		return func(_ *testing.T, dir string) testdb.DB { return testdb.DB{URL: scheme + filepath.Join(dir, name)} }
+	}
+	exported := func(name string) func(*testing.T, string) testdb.DB {
+		return func(t *testing.T, dir string) testdb.DB {
 			db := testdb.New(t, "files")
 			b := db.Dial(t)
-			must(importInto(b, string(must(os.ReadFile(filepath.Join(dir, "export.jsonl")))), false))
+			must(importInto(b, string(must(os.ReadFile(filepath.Join(dir, name)))), false))
 			check(t, b.Close())
 			return db
-		},
+		}
+	}
+	stores := map[string]func(t *testing.T, dir string) testdb.DB{
+		"files":               stored("", "files"),
+		"files with contents": stored("", "files-with-contents"),
+		"sqlite":              stored("sqlite:", "sqlite.db"),
+		"export":              exported("export.jsonl"),
+		"framed export":       exported("export-framed.jsonl"),
 	}
 	for name, store := range stores {
 		t.Run(name, func(t *testing.T) {
