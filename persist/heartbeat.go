@@ -66,7 +66,13 @@ func (h *heartbeat) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		err := h.renew(ctx)
+		// A first try leaves time to try another connection. After that, the
+		// database may be merely slow.
+		patience := h.store.options.Lease / 3
+		if failure != nil {
+			patience = h.store.options.Lease * 2 / 3
+		}
+		err := h.renew(ctx, patience)
 		switch {
 		case ctx.Err() != nil, errors.Is(err, errTakenOver): // The writer finds that out for itself.
 			return
@@ -91,9 +97,9 @@ func (h *heartbeat) pause(failure error) time.Duration {
 	return pause
 }
 
-func (h *heartbeat) renew(ctx context.Context) error {
+func (h *heartbeat) renew(ctx context.Context, patience time.Duration) error {
 	b, lease := h.store.backend, h.store.options.Lease
-	ctx, cancel := context.WithTimeout(ctx, lease/3) // That leaves time to try another connection.
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		began := time.Now()
