@@ -68,13 +68,16 @@ type trader struct {
 	rand *rand.Rand
 	wait time.Duration
 	here map[string]*persist.Owner
+	idle int // rounds in a row with nobody to trade with
 	adds int // since the last Flush
 }
 
 func (p *trader) anyone() string { return traders[p.rand.IntN(len(traders))] }
 
 func (p *trader) play() {
-	ctx, cancel := context.WithTimeout(ctx, p.wait)
+	// Most owners are held, so a join is soon given up, unless the machine is so
+	// busy that none succeeds.
+	joining, cancel := context.WithTimeout(ctx, p.wait*time.Duration(1+p.idle/2))
 	defer cancel()
 	p.Poll()
 	maps.DeleteFunc(p.here, func(_ string, o *persist.Owner) bool { return o.Err() != nil })
@@ -82,13 +85,17 @@ func (p *trader) play() {
 		time.Sleep(time.Millisecond)
 	}
 	if len(p.here) < 3 {
-		if o, err := p.Join(ctx, p.anyone()); err == nil {
+		if o, err := p.Join(joining, p.anyone()); err == nil {
 			p.here[o.ID()] = o
 		}
 		if len(p.here) < 2 {
+			p.idle = min(p.idle+1, 20)
 			return
 		}
 	}
+	p.idle = 0
+	ctx, cancel := context.WithTimeout(ctx, 10*p.wait)
+	defer cancel()
 
 	ids := slices.Sorted(maps.Keys(p.here))
 	p.rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
