@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -107,7 +106,7 @@ func split(url string) (scheme, target string) {
 	case scheme == "mongodb", scheme == "mongodb+srv":
 		return "mongodb", url
 	case scheme == "mysql" && strings.HasPrefix(target, "//"):
-		return splitMySQL(url)
+		return "mysql", url
 	case driveURL.MatchString(target):
 		return scheme, strings.TrimPrefix(target, "///")
 	default:
@@ -117,14 +116,3 @@ func split(url string) (scheme, target string) {
 
 // driveURL matches a Windows path as a URL spells it: ///C:/state.
 var driveURL = regexp.MustCompile(`^///[A-Za-z]:[/\\]`)
-
-func splitMySQL(raw string) (scheme, dsn string) {
-	u, err := url.Parse(raw)
-	// An "@" past the host means that a password was not encoded, and that part
-	// of it was taken for the host.
-	if err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return "", ""
-	}
-	password, _ := u.User.Password()
-	return "mysql", u.User.Username() + ":" + password + "@tcp(" + u.Host + ")" + u.EscapedPath() + "?" + u.RawQuery
-}

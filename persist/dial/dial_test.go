@@ -13,19 +13,18 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
 
 func TestURLsNameBackends(t *testing.T) {
 	for url, want := range map[string]string{
-		"state":                              "files state",
-		"files:///var/state":                 "files /var/state",
-		"sqlite:///C:/x.db":                  "sqlite C:/x.db",
-		`files:///d:\state`:                  `files d:\state`,
-		"sqlite://C:/x.db":                   "sqlite C:/x.db",
-		`sqlite:C:\x.db`:                     `sqlite C:\x.db`,
-		"sqlite:a?b.db":                      "sqlite a?b.db",
-		"mysql:u:p@unix(/run/sock)/db":       "mysql u:p@unix(/run/sock)/db",
-		"mysql://u:p%40%2F@h:1/db?tls=true":  "mysql u:p@/@tcp(h:1)/db?tls=true",
-		"mongodb+srv://u:p@example.test/db":  "mongodb mongodb+srv://u:p@example.test/db",
-		"":                                   " ",
-		"sqlite:":                            " ",
-		"mysql://u:12/secret@localhost:1/db": " ",
+		"state":                             "files state",
+		"files:///var/state":                "files /var/state",
+		"sqlite:///C:/x.db":                 "sqlite C:/x.db",
+		`files:///d:\state`:                 `files d:\state`,
+		"sqlite://C:/x.db":                  "sqlite C:/x.db",
+		`sqlite:C:\x.db`:                    `sqlite C:\x.db`,
+		"sqlite:a?b.db":                     "sqlite a?b.db",
+		"mysql:u:p@unix(/run/sock)/db":      "mysql u:p@unix(/run/sock)/db",
+		"mysql://u:p%40%2F@h:1/db?tls=true": "mysql mysql://u:p%40%2F@h:1/db?tls=true",
+		"mongodb+srv://u:p@example.test/db": "mongodb mongodb+srv://u:p@example.test/db",
+		"":                                  " ",
+		"sqlite:":                           " ",
 	} {
 		if scheme, target := split(url); scheme+" "+target != want {
 			t.Errorf("%q: got %q and %q, want %q", url, scheme, target, want)
@@ -85,9 +84,9 @@ func TestMySQLNeedsNoMoreThanReadingAndWritingOnceItHasItsTable(t *testing.T) {
 	}
 }
 
-func TestAPasswordGivenAsAParameterIsNotSent(t *testing.T) {
+func TestAPasswordGivenAsAParameterIsNotShown(t *testing.T) {
 	_, err := Open(t.Context(), "mysql://root@"+testenv.SharedMySQL(t).Addr+"/mysql?password=hunter2")
-	if err == nil || !strings.Contains(err.Error(), "must look like user:password@") {
+	if err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/tempcache/tempcache/internal/sharing"
 )
 
 const (
@@ -39,7 +39,7 @@ func (s *store) tryToCompact() {
 
 // compact writes the live rows beside the journal, and renames them over it.
 func (s *store) compact() error {
-	defer robustio.RemoveAll(s.scratchPath()) //nolint:errcheck // Open removes what is left.
+	defer sharing.Remove(s.scratchPath()) //nolint:errcheck // Open removes what is left.
 	f, err := s.open(s.scratchPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func (s *store) adopt(x *index, end int64) error {
 	if s.file != nil {
 		_ = s.file.Close() // Windows replaces no open file. It is synced, so nothing can fail.
 	}
-	err := robustio.Rename(s.scratchPath(), s.path)
+	err := sharing.Rename(s.scratchPath(), s.path)
 	if err == nil {
 		s.index, s.end = x, end
 	}

@@ -17,11 +17,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rogpeppe/go-internal/robustio"
-
+	"github.com/tempcache/tempcache/internal/sharing"
 	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/local"
-	"github.com/tempcache/tempcache/persist/internal/retry"
 )
 
 // A file is an *os.File, or a test's unreliable one.
@@ -36,14 +34,9 @@ type file interface {
 
 type opener func(path string, flag int) (file, error)
 
-// openFile waits for a Windows indexer or virus scanner to let go of the file, for
-// as long as robustio waits to rename or remove one.
 func openFile(path string, flag int) (file, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
 	var f *os.File
-	held := func(err error) bool { return robustio.IsEphemeralError(err) && !errors.Is(err, fs.ErrNotExist) }
-	err := retry.While(ctx, held, func() (err error) {
+	err := sharing.Retry(func() (err error) {
 		f, err = os.OpenFile(path, flag, 0o600)
 		return err
 	})
@@ -99,7 +92,7 @@ func (s *store) openToWrite() error {
 	if err := s.takeLock(); err != nil {
 		return err
 	}
-	_ = robustio.RemoveAll(s.scratchPath()) // Only a crash leaves one, and it is never read.
+	_ = sharing.Remove(s.scratchPath()) // Only a crash leaves one, and it is never read.
 	err := s.load(os.O_RDWR)
 	damage := s.DamageFound()
 	switch gap := slices.IndexFunc(damage, func(d backend.Damage) bool { return d.Gap }); {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/tempcache/tempcache/internal/dsn"
 	"github.com/tempcache/tempcache/persist/backend"
 	"github.com/tempcache/tempcache/persist/internal/sqlstore"
 )
@@ -75,8 +76,8 @@ func OpenExisting(ctx context.Context, dsn string) (backend.Backend, error) {
 	return open(ctx, dsn, false)
 }
 
-func open(ctx context.Context, dsn string, create bool) (backend.Backend, error) {
-	cfg, err := parseDSN(dsn)
+func open(ctx context.Context, address string, create bool) (backend.Backend, error) {
+	cfg, err := configure(address)
 	if err != nil {
 		return nil, err
 	}
@@ -115,23 +116,11 @@ func (s *store) checkEngine(ctx context.Context) error {
 	return err
 }
 
-// errBadDSN stands in for the driver's errors, which may quote the password.
-var errBadDSN = errors.New("mysql: the DSN must look like user:password@tcp(host:3306)/database")
-
-func parseDSN(dsn string) (cfg *mysql.Config, err error) {
-	defer func() {
-		if recover() != nil { // The driver panics at the parameter "strict".
-			cfg, err = nil, errBadDSN
-		}
-	}()
-	cfg, err = mysql.ParseDSN(dsn)
-	if err != nil || cfg.DBName == "" || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, cfg.Net) {
-		return nil, errBadDSN
+func configure(address string) (*mysql.Config, error) {
+	cfg, err := dsn.Parse(address)
+	if err != nil {
+		return nil, err
 	}
-	if _, ok := cfg.Params["password"]; ok { // It would be sent as a variable, and quoted in the server's error.
-		return nil, errBadDSN
-	}
-
 	params := maps.Clone(sessionDefaults)
 	maps.Copy(params, cfg.Params)
 	params["autocommit"] = "1"
