@@ -167,8 +167,10 @@ func FuzzForgedGeneration(f *testing.F) {
 }
 
 func count[V any](all func(func(V, error) bool)) (n int) {
-	for range all {
-		n++
+	for _, err := range all {
+		if err == nil {
+			n++
+		}
 	}
 	return n
 }

@@ -126,7 +126,7 @@ func read(ctx context.Context, store remote.Store, name string, buffer []byte, m
 			if len(data) == len(buffer) && len(data) > most {
 				return io.ErrShortBuffer
 			} else if len(data) == len(buffer) {
-				buffer = append(data, make([]byte, min(len(data), most-len(data))+1)...)
+				buffer = append(buffer, make([]byte, min(len(data), most-len(data))+1)...)
 			}
 			n, err := body.Read(buffer[len(data):])
 			if data = buffer[:len(data)+n]; errors.Is(err, io.EOF) {
