@@ -38,8 +38,11 @@ func TestScripts(t *testing.T) {
 // wantStatus is the script command `status N ARGS...`, which runs tempcache and checks its exit status.
 func wantStatus(ts *testscript.TestScript, _ bool, args []string) {
 	got := 0
-	if exit, ok := errors.AsType[*exec.ExitError](ts.Exec("tempcache", args[1:]...)); ok {
+	err := ts.Exec("tempcache", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got = exit.ExitCode()
+	} else {
+		ts.Check(err)
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
