@@ -2,12 +2,12 @@ package persist_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tempcache/tempcache/internal/testenv"
 	"github.com/tempcache/tempcache/persist"
 	"github.com/tempcache/tempcache/persist/internal/testdb"
 )
@@ -70,7 +70,7 @@ func TestStoresOfTheFirstFormatOpen(t *testing.T) {
 func TestAGameLinksOnlyTheDriverThatItImports(t *testing.T) {
 	drivers := map[string]string{"./sqlite": "modernc.org/sqlite", "./mysql": "go-sql-driver", "./mongodb": "mongo-driver"}
 	for _, pkg := range []string{".", "./admin", "./files", "./sqlite", "./mysql", "./mongodb"} {
-		deps := string(must(exec.Command("go", "list", "-deps", pkg).Output()))
+		deps := string(must(testenv.Go(t, "list", "-deps", pkg).Output()))
 		for owner, driver := range drivers {
 			if linked := strings.Contains(deps, driver); linked != (pkg == owner) {
 				t.Errorf("%s links %s: %v", pkg, driver, linked)
