@@ -9,7 +9,7 @@ import { clip, count, json, spellKey } from "./text.js";
 import { answer, badge, button, empty, faint, own, row, skipPager, table, toolbar, tools } from "./widgets.js";
 import { change, findMap, world } from "./world.js";
 
-const [perScreen, mostParts, longestValue, context] = [100, 8, 400, 40];
+const [perScreen, mostParts, longestValue, longestRow, context] = [100, 8, 400, 64, 40];
 
 const generations = () => load("generations", null, (_, signal) => api.history(signal));
 const diffLink = (query, ...label) => el("a", { href: linkTo(["-", "diff"], query) }, label);
@@ -54,7 +54,7 @@ function sides({ key, field, before, after }) {
   let same = 0;
   while (same < was.length && was[same] === is[same]) same++;
   const start = same > longestValue / 2 ? same - context : 0;
-  return [["del", was], ["ins", is]].map(([tag, text]) => text && el(tag, {}, own((start ? "…" : "") + clip(text.slice(start), longestValue))));
+  return [["del", was], ["ins", is]].map(([tag, text]) => text && el(tag, {}, own((start ? "…" : "") + clip(text.slice(start), field ? longestValue : longestRow))));
 }
 
 const differenceRow = (d, i) =>

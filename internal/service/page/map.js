@@ -74,19 +74,17 @@ function objectsPanel(outline, query) {
 function details(outline, query) {
   const findings = load("faults", { map: outline.id }, api.check).value?.findings ?? [];
   const chosen = outline.objects.find(({ object }) => String(object.id) === query.get("object"));
-  return [
-    el("div", { class: "split" },
-      plan(outline, { faults: findings.filter(({ kind }) => kind.startsWith("exit_")), chosen, at: query.get("at") }),
-      el("div", { class: "stack" },
-        chosen && chosenPanel(chosen),
-        mistakesOf({ map: outline.key }),
-        exits(outline),
-        spawns(outline),
-        referrers("maps", [...new Set([outline.key, String(outline.id)])], [[exitsTo, outline.id]]),
-        outline.properties && panel("Properties", null, propertiesOf("map", [])({ class: "", properties: outline.properties })),
-        outline.layers.length > 0 && panel("Layers", null, own(outline.layers.join(", "))))),
-    outline.objects.length > 0 && objectsPanel(outline, query),
-  ];
+  return el("div", { class: "split" },
+    plan(outline, { faults: findings.filter(({ kind }) => kind.startsWith("exit_")), chosen, at: query.get("at") }),
+    el("div", { class: "stack" },
+      chosen && chosenPanel(chosen),
+      mistakesOf({ map: outline.key }),
+      exits(outline),
+      spawns(outline),
+      referrers("maps", [...new Set([outline.key, String(outline.id)])], [[exitsTo, outline.id]]),
+      outline.properties && panel("Properties", null, propertiesOf("map", [])({ class: "", properties: outline.properties })),
+      outline.layers.length > 0 && panel("Layers", null, own(outline.layers.join(", ")))),
+    outline.objects.length > 0 && objectsPanel(outline, query));
 }
 
 export function mapScreen(name, query) {
