@@ -48,7 +48,11 @@ func TestSlowReadersHoldLittleAndHoldUpNobody(t *testing.T) {
 	defer server.Close()
 
 	before := residentBytes()
-	var stalled []*http.Response
+	type stalledResponse struct {
+		tag  string
+		body io.Reader
+	}
+	var stalled []stalledResponse
 	for range readers {
 		conn, err := net.Dial("tcp", server.Listener.Addr().String())
 		if err != nil {
@@ -56,11 +60,11 @@ func TestSlowReadersHoldLittleAndHoldUpNobody(t *testing.T) {
 		}
 		defer conn.Close()
 		fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: localhost\r\n\r\n", request)
-		response, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // Its connection is closed.
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // Closing it would read it.
 		if err != nil || response.StatusCode != http.StatusOK {
 			t.Fatal(response, err)
 		}
-		stalled = append(stalled, response)
+		stalled = append(stalled, stalledResponse{response.Header.Get("ETag"), response.Body})
 	}
 	// The race detector multiplies what is held, so the bound is loose.
 	grown, unbounded := residentBytes()-before, int64(readers*rows*rowBytes)
@@ -71,9 +75,9 @@ func TestSlowReadersHoldLittleAndHoldUpNobody(t *testing.T) {
 	for _, other := range []string{"/v1/npcs/1", "/v1/objects?limit=100", "/v1/maps/1", "/v1/maps/1/image.png", "/v1/check"} {
 		f.ok(other)
 	}
-	for _, response := range []*http.Response{stalled[0], stalled[readers-1]} { // One was kept whole, and one was not.
+	for _, response := range []stalledResponse{stalled[0], stalled[readers-1]} { // One was kept whole, and one was not.
 		got := xxhash.New()
-		if _, err := io.Copy(got, response.Body); err != nil || got.Sum64() != whole || response.Header.Get("ETag") != fmt.Sprintf(`"%x"`, whole) {
+		if _, err := io.Copy(got, response.body); err != nil || got.Sum64() != whole || response.tag != fmt.Sprintf(`"%x"`, whole) {
 			t.Errorf("a slow reader got another listing (%v)", err)
 		}
 	}
