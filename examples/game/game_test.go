@@ -14,6 +14,7 @@ import (
 	"time"
 
 	serverdata "github.com/tempcache/tempcache/ServerData"
+	"github.com/tempcache/tempcache/internal/testworld"
 )
 
 const pass, warden = 6, 12
@@ -85,7 +86,7 @@ func TestStateSurvivesEvictionAndKill(t *testing.T) {
 		time.Sleep(time.Minute)
 	}
 
-	dir := t.TempDir()
+	dir := testworld.TempDir(t)
 	check(t, serverdata.Write(dir))
 	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), "PLAY_UNTIL_KILLED="+dir)
@@ -102,7 +103,7 @@ func TestStateSurvivesEvictionAndKill(t *testing.T) {
 }
 
 func TestAMapEditedOnDiskIsPickedUpWithoutSpawningAgain(t *testing.T) {
-	dir := t.TempDir()
+	dir := testworld.TempDir(t)
 	check(t, serverdata.Write(dir))
 	g, events := play(t, dir)
 	check(t, os.WriteFile(filepath.Join(dir, "MapsEX", "1.dat"), []byte("[1]\nName=Ashfall"), 0o666))

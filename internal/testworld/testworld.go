@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/sharing"
 	"github.com/tempcache/tempcache/internal/worldfile"
 	"github.com/tempcache/tempcache/layout"
@@ -22,9 +23,18 @@ type World struct {
 	t   testing.TB
 }
 
+// TempDir is t.TempDir for a cache whose maps are held past Close, which on Windows would keep it from being removed.
+func TempDir(t testing.TB) string {
+	dir := t.TempDir()
+	if runtime.GOOS == "windows" {
+		t.Cleanup(blob.UnmapUnreachable)
+	}
+	return dir
+}
+
 // New returns an empty world. Its path has a space and an accent.
 func New(t testing.TB) *World {
-	w := &World{filepath.Join(t.TempDir(), "my wörld"), t}
+	w := &World{filepath.Join(TempDir(t), "my wörld"), t}
 	w.check(os.Mkdir(w.Dir, 0o777))
 	return w
 }
