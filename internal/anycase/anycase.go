@@ -57,3 +57,14 @@ func Names(dir string) ([]string, error) {
 	defer f.Close()
 	return f.Readdirnames(0)
 }
+
+// Same reports whether two results of Join are one file. Where the system
+// ignores case, Join has left each as it was spelt.
+func Same(a, b string) bool {
+	if a == b || !strings.EqualFold(a, b) {
+		return a == b
+	}
+	first, _ := os.Stat(a) // A missing file is the same as none.
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}

@@ -44,7 +44,7 @@ func TestWhereTheMapsAre(t *testing.T) {
 			default:
 				got = world.Maps.Kind + " in " + world.Maps.Origin
 			}
-			wantSame(t, test.want, relative(w, got))
+			wantPaths(t, test.want, relative(w, got))
 		})
 	}
 }
@@ -79,7 +79,7 @@ func TestFoldersToWatch(t *testing.T) {
 			if folders[0] == w.Dir {
 				folders = folders[1:]
 			}
-			wantSame(t, test.want, relative(w, fmt.Sprint(folders)))
+			wantPaths(t, test.want, relative(w, fmt.Sprint(folders)))
 		})
 	}
 }

@@ -146,9 +146,9 @@ func TestWhichDatabase(t *testing.T) {
 	} {
 		g.Dir, g.Formats = w.Dir, allFormats
 		db := mustLoad(t, g).database
-		wantSame(t, want, db.format.Name+" "+db.url)
+		wantPaths(t, want, db.format.Name+" "+db.url)
 	}
-	wantSame(t, []string{w.Path("data/World.db")}, mustLoad(t, Given{Dir: w.Dir, Formats: allFormats}).DatabaseFiles())
+	wantPaths(t, w.Path("data/World.db"), strings.Join(mustLoad(t, Given{Dir: w.Dir, Formats: allFormats}).DatabaseFiles(), " and "))
 
 	none := mustLoad(t, Given{Dir: newWorld(t, "[MYSQL]").Dir})
 	if db, err := none.Connect(t.Context()); none.HasDatabase() || db != nil || err != nil || none.DatabaseFiles() != nil {

@@ -70,7 +70,7 @@ func TestWhichTablesAWorldHas(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSame(t, test.want, describe(w, tables))
+			wantPaths(t, test.want, describe(w, tables))
 		})
 	}
 }

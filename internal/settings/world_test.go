@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -76,6 +77,14 @@ func wantSame[T any](t *testing.T, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// wantPaths is wantSame for text with paths, which keep their given spelling where the system ignores case.
+func wantPaths(t *testing.T, want, got string) {
+	t.Helper()
+	if runtime.GOOS == "linux" || !strings.EqualFold(want, got) {
+		wantSame(t, want, got)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tempcache/tempcache/internal/anycase"
 	"github.com/tempcache/tempcache/internal/text"
 	"github.com/tempcache/tempcache/layout"
 )
@@ -88,7 +89,7 @@ func (r *reader) template(instance *element, name string) draft {
 // editor, one that the map lacks follows the others.
 func (r *reader) firstGID(set *tileRange) int {
 	all := slices.Concat(r.ranges, r.addedRanges)
-	if i := slices.IndexFunc(all, func(other tileRange) bool { return set.path != "" && other.path == set.path }); i >= 0 {
+	if i := slices.IndexFunc(all, func(other tileRange) bool { return set.path != "" && anycase.Same(other.path, set.path) }); i >= 0 {
 		return all[i].first
 	}
 	added := tileRange{tileset: set.tileset, path: set.path, first: 1}
