@@ -25,6 +25,9 @@ type Builder struct {
 	// of them matter. They stay unless the build commits.
 	inherited []Ref
 
+	// Tables with equal rows put one blob at once, and Windows would refuse the second rename.
+	putting [64]sync.Mutex // by hash
+
 	mu       sync.Mutex   // guards the rest
 	blobs    map[Ref]bool // those on disk; true if a generation or a Put vouches for the content
 	unsynced []string
@@ -131,6 +134,9 @@ func (b *Builder) DistrustAll() {
 
 // Put stores a blob, and reports whether that took a write.
 func (b *Builder) Put(f File) (written bool, err error) {
+	turn := &b.putting[f.Ref.Hash%uint64(len(b.putting))]
+	turn.Lock()
+	defer turn.Unlock()
 	b.mu.Lock()
 	trusted, exists := b.blobs[f.Ref]
 	b.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	_ "time/tzdata" // Windows has no zones for a DSN's loc=.
 
 	"github.com/urfave/cli/v2"
 )

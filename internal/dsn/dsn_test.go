@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	_ "time/tzdata" // Windows has no zones.
 )
 
 func TestEverySpellingGivesTheSameAccount(t *testing.T) {
