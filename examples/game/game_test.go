@@ -31,7 +31,10 @@ func play(t *testing.T, dir string) (*game, *strings.Builder) {
 	events := new(strings.Builder)
 	g, err := openGame(t.Context(), dir, filepath.Join(dir, "saves"), log.New(events, "", 0))
 	check(t, err)
-	t.Cleanup(func() { check(t, g.close()) })
+	t.Cleanup(func() {
+		check(t, g.close())
+		*g = game{} // On Windows its maps would keep dir from being removed.
+	})
 	g.random = rand.New(rand.NewPCG(1, 1))
 	player, err := g.store.Join(t.Context(), "Ada")
 	check(t, err)
