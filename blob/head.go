@@ -2,6 +2,7 @@ package blob
 
 import (
 	"bytes"
+	"encoding/binary"
 	"hash/crc32"
 	"sort"
 )
@@ -27,6 +28,10 @@ const (
 	maxDenseWidth = 7
 	notDense      = 0xffffffff
 	crcSize       = 4
+
+	// fenceGap is about the number of short keys that fill a cache line.
+	fenceGap  = 16
+	fenceSize = 8
 )
 
 // A head is a page's head, checked and on the heap.
@@ -37,12 +42,18 @@ type head struct {
 	width int    // of a dense key's rest
 	first uint64 // the first of them
 
-	keyEnds, rests []byte // nil if the keys are dense
-	recordEnds     []byte // nil in a page of keys alone
-	seed           uint32
-	size           int // which is where the body starts
+	dense   bool
+	keyEnds ends
+	rests   []byte
+	fences  []byte // the keyStart of every fenceGap'th rest, which spares a search most of its waits for memory
+
+	recordEnds ends
+	hasRecords bool // false in a page of keys alone
+	seed       uint32
+	size       int // which is where the body starts
 }
 
+// parseHead keeps no pointer into data.
 func parseHead(data []byte, fileSize int) (h head, err error) {
 	if len(data) < pageHeadSize {
 		return h, errLayout
@@ -55,29 +66,24 @@ func parseHead(data []byte, fileSize int) (h head, err error) {
 		taken, rest = rest[:size], rest[size:]
 		return taken
 	}
-	// takeEnds also returns the last end, and checks that each is at least step past the one before.
-	takeEnds := func(step uint64) (ends []byte, last uint64) {
-		ends = take(4 * count)
-		for at := 0; at < len(ends); at += 4 {
-			end := uint64(le.Uint32(ends[at:]))
-			if end < last+step {
-				err = errLayout
-			}
-			last = end
+	takeEnds := func(step int) (ends, uint64) {
+		parsed, last, ok := parseEnds(take(4*count), step)
+		if !ok {
+			err = errLayout
 		}
-		return ends, last
+		return parsed, uint64(last)
 	}
 
 	h = head{count: int(count), seed: crc32.Checksum(data, castagnoli), size: headerSize + len(data)}
-	h.prefix = take(uint64(le.Uint32(data[4:])))
+	h.prefix = bytes.Clone(take(uint64(le.Uint32(data[4:]))))
 	var restsSize, bodySize uint64
-	if width <= maxDenseWidth {
+	if h.dense = width <= maxDenseWidth; h.dense {
 		h.width, h.first = int(width), bigEndian(take(uint64(width)))
 	} else {
 		h.keyEnds, restsSize = takeEnds(0)
-		h.rests = take(restsSize)
+		h.rests = bytes.Clone(take(restsSize))
 	}
-	if len(rest) > 0 {
+	if h.hasRecords = len(rest) > 0; h.hasRecords {
 		h.recordEnds, bodySize = takeEnds(crcSize)
 	}
 	switch {
@@ -85,6 +91,12 @@ func parseHead(data []byte, fileSize int) (h head, err error) {
 		err = errLayout
 	case uint64(h.size)+bodySize > uint64(fileSize):
 		err = errCutShort
+	}
+	if err == nil && !h.dense {
+		h.fences = make([]byte, 0, (h.count+fenceGap-1)/fenceGap*fenceSize)
+		for i := 0; i < h.count; i += fenceGap {
+			h.fences = binary.BigEndian.AppendUint64(h.fences, keyStart(h.rest(i)))
+		}
 	}
 	return h, err
 }
@@ -96,12 +108,10 @@ func bigEndian(b []byte) (v uint64) {
 	return v
 }
 
-// span returns where the i'th of some items starts and ends.
-func span(ends []byte, i int) (start, end int) {
-	if i > 0 {
-		start = int(le.Uint32(ends[4*i-4:]))
-	}
-	return start, int(le.Uint32(ends[4*i:]))
+// rest returns the i'th key without the prefix. The keys must not be dense.
+func (h *head) rest(i int) []byte {
+	start, end := h.keyEnds.span(i)
+	return h.rests[start:end]
 }
 
 // Len returns the number of records.
@@ -111,9 +121,8 @@ func (h *head) Len() int { return h.count }
 func (h *head) AppendKey(dst []byte, i int) []byte { return h.appendRest(append(dst, h.prefix...), i) }
 
 func (h *head) appendRest(dst []byte, i int) []byte {
-	if h.keyEnds != nil {
-		start, end := span(h.keyEnds, i)
-		return append(dst, h.rests[start:end]...)
+	if !h.dense {
+		return append(dst, h.rest(i)...)
 	}
 	for shift := 8 * (h.width - 1); shift >= 0; shift -= 8 {
 		dst = append(dst, byte((h.first+uint64(i))>>shift))
@@ -129,11 +138,11 @@ func (h *head) Search(key []byte) (i int, found bool) {
 		return 0, false
 	case !shares:
 		return h.count, false
-	case h.keyEnds != nil:
-		return sort.Find(h.count, func(i int) int {
-			start, end := span(h.keyEnds, i)
-			return bytes.Compare(rest, h.rests[start:end])
-		})
+	case !h.dense:
+		from, to := sameStarts(h.fences, fenceSize, rest)
+		from, to = max(0, (from-1)*fenceGap+1), min(h.count, to*fenceGap)
+		i, found = sort.Find(to-from, func(i int) int { return bytes.Compare(rest, h.rest(from+i)) })
+		return from + i, found
 	case len(rest) == h.width && bigEndian(rest)-h.first < uint64(h.count):
 		return int(bigEndian(rest) - h.first), true
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"math"
+	"math/bits"
 	"slices"
 	"sort"
 )
@@ -53,9 +55,34 @@ func NewList(prefix byte, note []byte, entries []Entry) File {
 
 // keyStart returns a key's first 8 bytes as a number that sorts as they do.
 func keyStart(key []byte) uint64 {
-	var start [8]byte
-	copy(start[:], key)
-	return binary.BigEndian.Uint64(start[:])
+	if len(key) >= 8 {
+		return binary.BigEndian.Uint64(key)
+	}
+	return bigEndian(key) << (64 - 8*len(key))
+}
+
+// startsBelow returns how many of some key starts, which ascend and are stride
+// bytes apart, are below want. It has no branch that depends on them, since the
+// processor would guess half of those wrongly.
+func startsBelow(starts []byte, stride int, want uint64) (below int) {
+	for left := len(starts) / stride; left > 0; left /= 2 {
+		_, less := bits.Sub64(binary.BigEndian.Uint64(starts[(below+(left-1)/2)*stride:]), want, 0)
+		below += (left + 1) / 2 & -int(less)
+	}
+	return below
+}
+
+// sameStarts returns the range of those that equal key's.
+func sameStarts(starts []byte, stride int, key []byte) (from, to int) {
+	want := keyStart(key)
+	from = startsBelow(starts, stride, want)
+	switch {
+	case from*stride == len(starts) || binary.BigEndian.Uint64(starts[from*stride:]) != want:
+		return from, from
+	case want == math.MaxUint64:
+		return from, len(starts) / stride
+	}
+	return from, startsBelow(starts, stride, want+1)
 }
 
 // List reads f as a list. It trusts nothing in it, since f may come from another machine.
@@ -126,11 +153,8 @@ func (l *List) All() iter.Seq[Entry] {
 
 // Floor returns the position of the last entry whose key is at most key, or -1.
 func (l *List) Floor(key []byte) int {
-	want := keyStart(key)
-	return sort.Search(l.Len(), func(i int) bool {
-		start := binary.BigEndian.Uint64(l.entries[i*entrySize:])
-		return start > want || start == want && bytes.Compare(l.At(i).Key, key) > 0
-	}) - 1
+	from, to := sameStarts(l.entries, entrySize, key)
+	return from + sort.Search(to-from, func(i int) bool { return bytes.Compare(l.At(from+i).Key, key) > 0 }) - 1
 }
 
 // Find returns the entry with this key.

@@ -42,26 +42,28 @@ func takeDescriptor() bool {
 // headGuess holds the head of a full page with dense keys, which so takes one read.
 const headGuess = headerSize + pageHeadSize + 16 + 4*DefaultPageRecords
 
+var headBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // OpenPage reads and checks a page's head.
 func (d *Dir) OpenPage(ref Ref) (*Page, error) {
-	p := &Page{dir: d, ref: ref}
+	p, buffer := &Page{dir: d, ref: ref}, headBuffers.Get().(*[]byte)
+	defer headBuffers.Put(buffer)
 	err := d.withFile(ref, func(f *os.File, size int) (keep bool, err error) {
-		data := make([]byte, min(size, headGuess))
-		if _, err := f.ReadAt(data, 0); err != nil {
-			return false, err
-		}
-		if read, end := len(data), int(min(headEnd(data), uint64(size))); end > read {
-			data = append(make([]byte, 0, end), data...)[:end]
+		data := (*buffer)[:0]
+		for want := min(size, headGuess); len(data) < want; want = int(min(headEnd(data), uint64(size))) {
+			read := len(data)
+			data = slices.Grow(data, want-read)[:want]
 			if _, err := f.ReadAt(data[read:], int64(read)); err != nil {
 				return false, err
 			}
-		} else if end < read/2 {
-			data = slices.Clone(data[:end])
+		}
+		if cap(data) <= readAhead {
+			*buffer = data
 		}
 		if data, err = ref.unseal(data); err == nil {
 			p.head, err = parseHead(data, size)
 		}
-		if p.fileSize = size; err == nil && p.recordEnds != nil && takeDescriptor() {
+		if p.fileSize = size; err == nil && p.hasRecords && takeDescriptor() {
 			p.file = f
 		}
 		return p.file != nil, err
@@ -74,15 +76,18 @@ func (d *Dir) OpenPage(ref Ref) (*Page, error) {
 
 // HeadSize returns about the memory that p takes while it is not mapped.
 func (p *Page) HeadSize() int {
-	const fixed = 400 // p itself, and its os.File
-	return fixed + p.size + p.size/8
+	const fixed = 550 // p itself, and its os.File
+	return fixed + cap(p.prefix) + p.keyEnds.size() + cap(p.rests) + len(p.fences) + p.recordEnds.size()
 }
+
+// Size returns the size of the page's file.
+func (p *Page) Size() int { return p.fileSize }
 
 // Map makes reads quicker. It returns the memory that this may take, or 0 if it did not map the page.
 func (p *Page) Map() (size int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.mapping != nil || p.recordEnds == nil {
+	if p.mapping != nil || !p.hasRecords {
 		return 0
 	}
 	// If this fails, plain reads find out why.
@@ -159,12 +164,12 @@ const readAhead = 64 << 10
 // Record returns p's i'th record, which is valid until the next call. The caller
 // expects to go on up to the record before end, so those are read along with it.
 func (r *Reader) Record(p *Page, i, end int) ([]byte, error) {
-	if p.recordEnds == nil {
+	if !p.hasRecords {
 		return nil, p.dir.Damaged(p.ref, errors.New("it holds keys but no records"))
 	}
-	from, to := span(p.recordEnds, i)
+	from, to := p.recordEnds.span(i)
 	if r.page != p || from < r.start || to > r.start+len(r.buffer) {
-		_, last := span(p.recordEnds, end-1)
+		_, last := p.recordEnds.span(end - 1)
 		size := max(to-from, min(last-from, readAhead))
 		r.page, r.start, r.buffer = nil, from, slices.Grow(r.buffer[:0], size)[:size]
 		if err := p.readAt(r.buffer, from); err != nil {

@@ -33,15 +33,15 @@ type Policy struct {
 	background sync.WaitGroup
 }
 
-// Marks, in sixteenths of the limit. Eviction starts in the background a little
+// Marks, in sixty-fourths of the limit. Eviction starts in the background a little
 // below the limit, so that callers seldom pay for it, and runs on to a
 // low-water mark, so that it does not start again at once.
 const (
-	limitMark = 16
-	wakeMark  = 15
-	lowMark   = 14
-	fullMark  = 13
-	spareMark = 12 // below it, memory is plentiful
+	limitMark = 64
+	wakeMark  = 63
+	lowMark   = 62
+	fullMark  = 61
+	spareMark = 48 // below it, memory is plentiful
 )
 
 // New starts a policy over queues, which must not be in another. Call Stop to end it.
@@ -99,7 +99,7 @@ func (p *Policy) Full(q *Queue) bool {
 	return used >= at(fullMark, limit) && q.unpinnedBytes() >= at(fullMark, limit)/p.shares*int64(q.share)
 }
 
-func at(mark, limit int64) int64 { return limit - limit/16*(limitMark-mark) }
+func at(mark, limit int64) int64 { return limit - limit/limitMark*(limitMark-mark) }
 
 // usage returns the unpinned bytes and the limit on them. When pins fill the
 // budget, the rest still get a sixteenth of it, or every read would be a miss.

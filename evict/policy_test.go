@@ -97,9 +97,9 @@ func TestIdleItemsGoOnTimeAndNoSooner(t *testing.T) {
 
 func TestBudgetEvictsLeastRecentlyUsedDownToTheLowMark(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q, items := NewQueue(-1, 1, 1), make([]pinnable, 16)
-		p := start(t, 16_000, q)
-		for i := range 15 {
+		q, items := NewQueue(-1, 1, 1), make([]pinnable, limitMark)
+		p := start(t, limitMark*1000, q)
+		for i := range wakeMark {
 			q.Use(&items[i], unit, 0)
 			p.Settle()
 		}
@@ -107,7 +107,7 @@ func TestBudgetEvictsLeastRecentlyUsedDownToTheLowMark(t *testing.T) {
 
 		q.Use(&items[0], unit, 0)
 		q.Use(&items[2], unit, 0)
-		q.Use(&items[15], unit, 0)
+		q.Use(&items[wakeMark], unit, 0)
 		p.Settle()
 		wantGone(t, items, 1, 3)
 	})
@@ -116,7 +116,7 @@ func TestBudgetEvictsLeastRecentlyUsedDownToTheLowMark(t *testing.T) {
 func TestItemsThatSharePlacesKeepTheirOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const count = 32 * placeSize
-		q, items := NewQueue(-1, 1, 1), make([]item, count*15/16+1)
+		q, items := NewQueue(-1, 1, 1), make([]item, count*wakeMark/limitMark+1)
 		p := start(t, count*1000, q)
 		for i := range items {
 			if q.Add(&items[i], unit); i%3 == 0 {
@@ -126,7 +126,7 @@ func TestItemsThatSharePlacesKeepTheirOrder(t *testing.T) {
 		p.Settle()
 
 		var want []int
-		for i := 0; len(want) < len(items)-count*14/16; i++ {
+		for i := 0; len(want) < len(items)-count*lowMark/limitMark; i++ {
 			if i%3 != 0 {
 				want = append(want, i)
 			}

@@ -145,9 +145,9 @@ func FindColumn(columns []Column, name string) (int, error) {
 	if i := slices.IndexFunc(columns, func(c Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
 		return i, nil
 	}
-	found, folded := -1, Fold(name)
+	found, folded, other := -1, Fold(name), make([]byte, 0, 64)
 	for i, c := range columns {
-		if Fold(c.Name) != folded {
+		if other = appendFolded(other[:0], c.Name); string(other) != folded {
 			continue
 		}
 		if found >= 0 {

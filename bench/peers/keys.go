@@ -45,7 +45,8 @@ func hotTextKeys(l *lab) {
 			store[string]{name: usGet, read: func(keys []string) (sum int) {
 				m := onHeap[mob]()
 				for _, key := range keys {
-					*m, _ = table.Get(key)
+					got, _ := table.Get(key)
+					*m = got
 					sum += m.digest()
 				}
 				return sum
@@ -92,7 +93,8 @@ func hotCompositeKeys(l *lab) {
 			store[dropKey]{name: usGet, read: func(keys []dropKey) (sum int) {
 				d := onHeap[drop]()
 				for _, key := range keys {
-					*d, _ = table.Get(key)
+					got, _ := table.Get(key)
+					*d = got
 					sum += d.digest()
 				}
 				return sum

@@ -67,7 +67,7 @@ func peakMemory(l *lab) {
 		}
 		l.note(work+": peak RSS", "%s", strings.Join(peaks, "; "))
 	}
-	measure("Get of all of "+idsOf(w), everyObject(w).shuffled(1), probe{Budget: roomy}, us, goMap, "otter", "bbolt")
+	measure("Get of all of "+idsOf(w), everyObject(w).shuffled(w.Objects), probe{Budget: roomy}, us, goMap, "otter", "bbolt")
 	budget := int64(l.scaled(zipfBudget))
 	measure(fmt.Sprintf("Zipf reads of %s in %s", idsOf(w), mebibytes(budget)), zipfScript(w, l.scaled(6_000_000), false),
 		probe{Budget: budget, Capacity: capacity(w, budget, otterStore)}, us, otterOverBolt)

@@ -139,9 +139,9 @@ func absentKeys(l *lab) {
 	hotRace(l, work, 1, absent, ours, theirs)
 
 	absent.playAll(ours)
-	first, before := procstat.Reads(), procstat.Reads()
+	before := procstat.Reads()
 	absent.playAll(ours)
-	reads := procstat.Reads() - before - (before - first) // Counting takes reads of its own.
-	mapped := procstat.Mappings(cache.TempDir())
-	l.target(work, "no I/O once its page's head is known", fmt.Sprintf("%d reads, %d mappings", reads, mapped), reads == 0 && mapped == 0)
+	const others = 10 // reads that the counting itself and Go's poller may make
+	reads, mapped := procstat.Reads()-before, procstat.Mappings(cache.TempDir())
+	l.target(work, "no I/O once its page's head is known", fmt.Sprintf("%d reads by the whole process in %s Gets; %d mappings", reads, comma(len(absent.keys)), mapped), reads <= others && mapped == 0)
 }

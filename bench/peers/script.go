@@ -49,10 +49,10 @@ func (s script[K]) uniform(length int) script[K] {
 	return s.pick(length, func(int) int { return rand.IntN(len(s.keys)) })
 }
 
-// shuffled returns a fraction of the keys, each once.
-func (s script[K]) shuffled(divisor int) script[K] {
+// shuffled returns some of the keys, each once.
+func (s script[K]) shuffled(length int) script[K] {
 	order := rand.Perm(len(s.keys))
-	return s.pick(len(order)/divisor, func(i int) int { return order[i] })
+	return s.pick(length, func(i int) int { return order[i] })
 }
 
 // play has a store read part of the script.
@@ -95,17 +95,17 @@ func hotRace[K any](l *lab, work string, goroutines int, all script[K], stores .
 	return l.race(work, 7, reads.contenders(goroutines, len(reads.keys)/4, stores...)...)
 }
 
-// coldRace has stores read a fifth of the keys, each once, after forget. The
-// first few are not timed, since they bring the files' pages in.
+// coldRace has stores read some of the keys, each once, after forget. The first
+// half is not timed, since it brings the files' pages in.
 func coldRace[K any](l *lab, work string, all script[K], forget func(), stores ...store[K]) *race {
-	reads := all.shuffled(5)
-	first := len(reads.keys) / 5
+	reads := all.shuffled(min(len(all.keys)*3/4, 150_000))
+	first := len(reads.keys) / 2
 	var contenders []contender
 	for _, st := range stores {
 		count := max((len(reads.keys)-first)>>st.slow, 1)
 		contenders = append(contenders, contender{st.name, func() float64 {
 			forget()
-			reads.play(st, 0, first)
+			reads.play(st, 0, first>>(2*st.slow))
 			return timed(count, func() { reads.play(st, first, first+count) })
 		}})
 	}

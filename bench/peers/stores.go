@@ -50,7 +50,8 @@ func tempcacheStore(cache *tempcache.Cache) objectStore {
 	return objectStore{name: us, close: func() { check(cache.Close()) }, read: func(ids []int32) (sum int) {
 		o := onHeap[object]()
 		for _, id := range ids {
-			*o, _ = table.Get(int(id))
+			got, _ := table.Get(int(id))
+			*o = got
 			sum += digest(o)
 		}
 		return sum

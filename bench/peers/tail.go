@@ -50,7 +50,8 @@ func tailLatency(l *lab) {
 			for at := 0; running.Err() == nil && len(timings) < cap(timings); at = (at + batch) % (len(hot.keys) - batch) {
 				start, sum := time.Now(), 0
 				for _, id := range hot.keys[at : at+batch] {
-					*o, _ = table.Get(int(id))
+					got, _ := table.Get(int(id))
+					*o = got
 					sum += digest(o)
 				}
 				if timings = append(timings, time.Since(start)); sum != hot.sums[at+batch]-hot.sums[at] {

@@ -4,14 +4,18 @@ import (
 	"fmt"
 
 	"github.com/tempcache/tempcache/internal/catalog"
+	"github.com/tempcache/tempcache/layout"
 )
+
+// Each read first tries the record that its hash suggests, which is all that
+// nineteen hits in twenty need. The rest are found on the way of a miss.
 
 // GetInt is [Get] for an integer key, without the cost of being general.
 func GetInt[T any](h *Handle[int, T, T], id int, scratch *T) (*T, error) {
-	hash := hashInt(id)
-	r := h.hot.find(hash, id)
-	if r == nil || h.cloner != nil {
-		return get(h, hash, id, r, scratch)
+	hash := layout.HashInt(id)
+	r := h.hot.home(hash).guess(hash)
+	if r == nil || r.key != id || h.cloner != nil {
+		return get(h, hash, id, scratch)
 	}
 	r.Touch()
 	return &r.value, nil
@@ -20,48 +24,54 @@ func GetInt[T any](h *Handle[int, T, T], id int, scratch *T) (*T, error) {
 // Get returns a row for the caller to copy: the hot one, or scratch if there is
 // none or T has slices or pointers. So a row is copied once, not twice.
 func Get[K comparable, T any](h *Handle[K, T, T], key K, scratch *T) (*T, error) {
-	hash := hashOf(key)
-	r := h.hot.find(hash, key)
-	if r == nil || h.cloner != nil {
-		return get(h, hash, key, r, scratch)
+	hash := h.hasher.Hash(key)
+	r := h.hot.home(hash).guess(hash)
+	if r == nil || r.key != key || h.cloner != nil {
+		return get(h, hash, key, scratch)
 	}
 	r.Touch()
 	return &r.value, nil
 }
 
-func get[K comparable, T any](h *Handle[K, T, T], hash uint32, key K, r *record[K, T], scratch *T) (_ *T, err error) {
-	if r != nil {
-		r.Touch()
-	} else if r, err = missRow(h, hash, key, scratch); r == nil {
-		return scratch, err
+func get[K comparable, T any](h *Handle[K, T, T], hash uint32, key K, scratch *T) (_ *T, err error) {
+	r := h.find(hash, key)
+	if r == nil {
+		if r, err = missRow(h, hash, key, scratch); r == nil {
+			return scratch, err
+		}
 	}
-	if *scratch = r.value; h.cloner != nil {
-		h.cloner.Unshare(scratch)
+	if h.cloner == nil {
+		return &r.value, nil
 	}
+	*scratch = r.value
+	h.cloner.Unshare(scratch)
 	return scratch, nil
 }
 
 // SharedInt is [Shared] for an integer key.
 func SharedInt[T any](h *Handle[int, T, T], id int) (*T, error) {
-	hash := hashInt(id)
-	if r := h.hot.find(hash, id); r != nil {
+	hash := layout.HashInt(id)
+	if r := h.hot.home(hash).guess(hash); r != nil && r.key == id {
 		r.Touch()
 		return &r.value, nil
 	}
-	return missShared(h, hash, id)
+	return shared(h, hash, id)
 }
 
 // Shared returns a row that must not be changed.
 func Shared[K comparable, T any](h *Handle[K, T, T], key K) (*T, error) {
-	hash := hashOf(key)
-	if r := h.hot.find(hash, key); r != nil {
+	hash := h.hasher.Hash(key)
+	if r := h.hot.home(hash).guess(hash); r != nil && r.key == key {
 		r.Touch()
 		return &r.value, nil
 	}
-	return missShared(h, hash, key)
+	return shared(h, hash, key)
 }
 
-func missShared[K comparable, T any](h *Handle[K, T, T], hash uint32, key K) (*T, error) {
+func shared[K comparable, T any](h *Handle[K, T, T], hash uint32, key K) (*T, error) {
+	if r := h.find(hash, key); r != nil {
+		return &r.value, nil
+	}
 	var v T
 	switch r, err := missRow(h, hash, key, &v); {
 	case err != nil:

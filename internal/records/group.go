@@ -10,9 +10,12 @@ import (
 
 // SharedGroup returns a group that must not be changed. It is the caller's own if hot is false.
 func SharedGroup[K comparable, T any](h *Handle[K, T, []T], key K) (rows []T, hot bool, err error) {
-	hash := hashOf(key)
-	if r := h.hot.find(hash, key); r != nil {
+	hash := h.hasher.Hash(key)
+	if r := h.hot.home(hash).guess(hash); r != nil && r.key == key {
 		r.Touch()
+		return r.value, true, nil
+	}
+	if r := h.find(hash, key); r != nil {
 		return r.value, true, nil
 	}
 	return missGroup(h, hash, key)
@@ -38,7 +41,7 @@ func missGroup[K comparable, T any](h *Handle[K, T, []T], hash uint32, key K) (r
 			return -1, nil
 		}
 		s.cursor.Start(b.Table, catalog.Span{Order: b.order, From: s.key, Until: catalog.After(s.key)})
-		s.cursor.Borrow = b.page
+		s.cursor.Borrow = b.borrow
 		defer s.cursor.Close()
 		for s.cursor.Next() {
 			key, record, err := b.row(s)

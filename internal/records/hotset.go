@@ -25,11 +25,10 @@ func (r *record[K, V]) Evict() {
 	r.set.remove(r)
 }
 
-// A hotSet finds decoded records by key: a hash table with linear probing, whose
-// size follows the records in use however their keys are spread.
+// A hotSet finds decoded records by key: a hash table whose size follows the
+// records in use, however their keys are spread.
 //
-// find takes no lock. The other methods need mu. While one of them moves
-// records, find can miss one that is there, which only sends its caller down the slow path.
+// guess and find take no lock. The other methods need mu.
 type hotSet[K comparable, V any] struct {
 	buckets atomic.Pointer[buckets[K, V]]
 
@@ -38,104 +37,134 @@ type hotSet[K comparable, V any] struct {
 	count int
 }
 
-type buckets[K comparable, V any] struct {
-	slots []atomic.Pointer[record[K, V]] // a power of two, at most half full
-	shift uint8
+type buckets[K comparable, V any] []bucket[K, V]
+
+// A bucket is one cache line. Its tags lead to the right record without a visit
+// to any other, and without a branch that the processor could guess wrongly.
+type bucket[K comparable, V any] struct {
+	// tags has the low byte of each slot's hash. Its top byte counts the records
+	// that found the bucket full and went on to the next, and sticks at its limit.
+	tags  atomic.Uint64
+	slots [bucketSlots]atomic.Pointer[record[K, V]]
 }
 
 const (
-	minBuckets = 16
-	golden     = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+	bucketSlots = 7
+	mostLoad    = 5 // records a bucket, at which one in twenty is not in its own
 
-	// hotSetOverhead is what a record's share of the slots comes to: four pointers, when they have just doubled.
-	hotSetOverhead = 32
+	eachTag    = 0x0001010101010101
+	onePassed  = 1 << 56
+	mostPassed = 255 * onePassed
+
+	// hotSetOverhead is a record's share of the buckets, when they have just doubled.
+	hotSetOverhead = 2 * 64 / mostLoad
 )
 
-// hashInt spreads integers by Fibonacci hashing, under which a run of them hardly ever collides.
-func hashInt(id int) uint32 { return uint32(uint64(id) * golden >> 32) }
+func (b buckets[K, V]) home(hash uint32) int { return int(uint64(hash) * uint64(len(b)) >> 32) }
 
-func (b *buckets[K, V]) home(hash uint32) uint { return uint(hash >> (b.shift & 31)) }
+func (b buckets[K, V]) next(i int) int { return (i + 1) & (len(b) - 1) }
 
-func (b *buckets[K, V]) next(i uint) uint { return (i + 1) & uint(len(b.slots)-1) }
+// matches sets the top bit of each byte of tags that is hash's, and at times that of the byte above one.
+func matches(tags uint64, hash uint32) uint64 {
+	tags ^= uint64(uint8(hash)) * eachTag
+	return (tags - eachTag) &^ tags & (eachTag << 7)
+}
+
+// guess returns the record that most likely has a hash, or any other, or nil.
+// It is the first step of find, and small enough to be inlined.
+func (b *bucket[K, V]) guess(hash uint32) *record[K, V] {
+	return b.slots[bits.TrailingZeros64(matches(b.tags.Load(), hash)|1<<55)>>3].Load()
+}
+
+func (h *hotSet[K, V]) home(hash uint32) *bucket[K, V] {
+	b := *h.buckets.Load()
+	return &b[b.home(hash)]
+}
 
 func (h *hotSet[K, V]) find(hash uint32, key K) *record[K, V] {
-	// home and next are written out, so that the compiler inlines this.
-	b := h.buckets.Load()
-	for i := uint(hash >> (b.shift & 31)); ; i++ {
-		if r := b.slots[i&uint(len(b.slots)-1)].Load(); r == nil || r.hash == hash && r.key == key {
-			return r
+	b := *h.buckets.Load()
+	for i, left := b.home(hash), len(b); left > 0; i, left = b.next(i), left-1 {
+		tags := b[i].tags.Load()
+		for m := matches(tags, hash); m != 0; m &= m - 1 {
+			if r := b[i].slots[bits.TrailingZeros64(m)>>3].Load(); r != nil && r.hash == hash && r.key == key {
+				return r
+			}
+		}
+		if tags < onePassed {
+			break
 		}
 	}
+	return nil
 }
 
 // add takes a record whose key is not in the set.
 func (h *hotSet[K, V]) add(r *record[K, V]) {
 	h.count++
-	if size := len(h.buckets.Load().slots); h.count > size/2 {
+	if size := len(*h.buckets.Load()); h.count > size*mostLoad {
 		h.resize(2 * size)
 	}
 	h.buckets.Load().place(r)
 }
 
-func (b *buckets[K, V]) place(r *record[K, V]) {
-	i := b.home(r.hash)
-	for b.slots[i].Load() != nil {
-		i = b.next(i)
+func (b buckets[K, V]) place(r *record[K, V]) {
+	for i := b.home(r.hash); !b[i].replace(nil, r, uint8(r.hash)); i = b.next(i) {
+		b[i].countPassed(1)
 	}
-	b.slots[i].Store(r)
+}
+
+// replace reports whether a slot held old.
+func (b *bucket[K, V]) replace(old, r *record[K, V], tag uint8) bool {
+	for i := range b.slots {
+		if b.slots[i].Load() == old {
+			b.slots[i].Store(r)
+			b.tags.Store(b.tags.Load()&^(0xff<<(8*i)) | uint64(tag)<<(8*i))
+			return true
+		}
+	}
+	return false
+}
+
+func (b *bucket[K, V]) countPassed(change int64) {
+	if b.tags.Load() < mostPassed {
+		b.tags.Add(uint64(change * onePassed))
+	}
 }
 
 // remove does nothing if r is not in the set, even if another record has its key.
 func (h *hotSet[K, V]) remove(r *record[K, V]) {
-	b := h.buckets.Load()
-	hole := b.home(r.hash)
-	for ; b.slots[hole].Load() != r; hole = b.next(hole) {
-		if b.slots[hole].Load() == nil {
-			return
-		}
+	if h.find(r.hash, r.key) != r {
+		return
 	}
-	// Close the hole with each later record that probed past it.
-	mask := uint(len(b.slots) - 1)
-	for i := b.next(hole); ; i = b.next(i) {
-		later := b.slots[i].Load()
-		if later == nil {
-			break
-		}
-		if (i-b.home(later.hash))&mask >= (i-hole)&mask {
-			b.slots[hole].Store(later)
-			hole = i
-		}
+	b := *h.buckets.Load()
+	for i := b.home(r.hash); !b[i].replace(r, nil, 0); i = b.next(i) {
+		b[i].countPassed(-1)
 	}
-	b.slots[hole].Store(nil)
-
-	if h.count--; len(b.slots) > minBuckets && h.count < len(b.slots)/8 {
-		h.resize(len(b.slots) / 2)
+	if h.count--; len(b) > 1 && h.count < len(b) {
+		h.resize(len(b) / 2)
 	}
-}
-
-func newBuckets[K comparable, V any](size int) *buckets[K, V] {
-	return &buckets[K, V]{make([]atomic.Pointer[record[K, V]], size), uint8(32 - bits.TrailingZeros(uint(size)))}
 }
 
 func (h *hotSet[K, V]) resize(size int) {
-	resized := newBuckets[K, V](size)
+	resized := make(buckets[K, V], size)
 	for r := range h.buckets.Load().all() {
 		resized.place(r)
 	}
-	h.buckets.Store(resized)
+	h.buckets.Store(&resized)
 }
 
 // clear empties the set, and returns what it held.
 func (h *hotSet[K, V]) clear() *buckets[K, V] {
 	h.count = 0
-	return h.buckets.Swap(newBuckets[K, V](minBuckets))
+	return h.buckets.Swap(&buckets[K, V]{{}})
 }
 
-func (b *buckets[K, V]) all() iter.Seq[*record[K, V]] {
+func (b buckets[K, V]) all() iter.Seq[*record[K, V]] {
 	return func(yield func(*record[K, V]) bool) {
-		for i := range b.slots {
-			if r := b.slots[i].Load(); r != nil && !yield(r) {
-				return
+		for i := range b {
+			for j := range b[i].slots {
+				if r := b[i].slots[j].Load(); r != nil && !yield(r) {
+					return
+				}
 			}
 		}
 	}

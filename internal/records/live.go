@@ -50,7 +50,7 @@ func (s *set[K, T, V]) forget(b *binding[K, T], encoded []byte) {
 		return
 	}
 	s.hot.mu.Lock()
-	r := s.hot.find(hashOf(key), key)
+	r := s.hot.find(s.hasher.Hash(key), key)
 	if r != nil {
 		s.hot.remove(r)
 	}

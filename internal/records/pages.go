@@ -9,9 +9,9 @@ import (
 	"github.com/tempcache/tempcache/internal/catalog"
 )
 
-// mapAfter is the number of misses for which an open page is worth mapping. A
-// mapping makes a miss twice as quick, but even one can bring the whole page into memory.
-const mapAfter = 8
+// mapAfter returns the number of misses at which a page is worth mapping: that
+// at which its plain reads have cost what a mapping would.
+func mapAfter(size int) int32 { return 8 + int32(size>>13) }
 
 // A pageTable is a table, and those of its pages that are open.
 type pageTable struct {
@@ -53,30 +53,45 @@ func (m *mapping) Evict() {
 }
 
 // page returns the i'th page, which stays open for a while.
-func (t *pageTable) page(i int) (*blob.Page, error) {
+func (t *pageTable) page(i int) (*page, error) {
 	p := t.open[i].Load()
 	if p == nil {
 		return t.openPage(i)
 	}
 	p.Touch()
-	if m := p.mapping.Load(); m != nil {
-		m.Touch()
-	} else if p.misses.Load() < mapAfter && t.store.Policy.Plentiful() && p.misses.Add(1) == mapAfter {
-		if size := p.Map(); size > 0 {
-			m := &mapping{page: p}
-			p.mapping.Store(m)
-			t.store.Mappings.Add(m, size)
-		}
+	return p, nil
+}
+
+// borrow is page for a cursor, which will read records if there are any.
+func (t *pageTable) borrow(i int) (*blob.Page, error) {
+	p, err := t.page(i)
+	if err != nil {
+		return nil, err
 	}
+	p.countMiss(t.store)
 	return p.Page, nil
 }
 
-func (t *pageTable) openPage(i int) (*blob.Page, error) {
+// countMiss maps the page once it has had enough of them, if there is room.
+func (p *page) countMiss(s *Store) {
+	if m := p.mapping.Load(); m != nil {
+		m.Touch()
+	} else if enough := mapAfter(p.Size()); s.Policy.Plentiful() && p.misses.Load() < enough && p.misses.Add(1) == enough {
+		if size := p.Map(); size > 0 {
+			m := &mapping{page: p}
+			p.mapping.Store(m)
+			s.Mappings.Add(m, size)
+		}
+	}
+}
+
+func (t *pageTable) openPage(i int) (*page, error) {
 	opened, err := t.OpenPage(i)
 	if err != nil {
 		return nil, err
 	}
-	if p := (&page{Page: opened, slot: &t.open[i]}); p.slot.CompareAndSwap(nil, p) {
+	p := &page{Page: opened, slot: &t.open[i]}
+	if p.slot.CompareAndSwap(nil, p) {
 		t.store.PageLoads.Add(1)
 		t.store.Heads.Add(p, p.HeadSize())
 	} else {
@@ -85,7 +100,7 @@ func (t *pageTable) openPage(i int) (*blob.Page, error) {
 	if t.store.Keeper.Life.Err() != nil {
 		opened.Close() // Nothing may be left to evict it.
 	}
-	return opened, nil
+	return p, nil
 }
 
 // find returns the record of the row with this key, or nil.
@@ -102,7 +117,8 @@ func (t *pageTable) find(r *blob.Reader, key []byte) ([]byte, error) {
 	if !found {
 		return nil, nil
 	}
-	return r.Record(p, at, at+1)
+	p.countMiss(t.store)
+	return r.Record(p.Page, at, at+1)
 }
 
 // distrust closes the page that an error is about, so that the next read looks at its file afresh.

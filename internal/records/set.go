@@ -2,7 +2,6 @@ package records
 
 import (
 	"context"
-	"hash/maphash"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -26,6 +25,7 @@ type set[K comparable, T, V any] struct {
 	table   string
 	columns []string // nil for the key
 	cloner  *layout.Cloner[T]
+	hasher  layout.Hasher[K]
 	salt    uint64 // keeps its keys apart from other sets' in the store's count of misses
 	cost    int    // of a record, without what it points to
 
@@ -45,6 +45,7 @@ type bound[K comparable, T any] struct {
 type Handle[K comparable, T, V any] struct {
 	hot    *hotSet[K, V] // the set's; in a view, an empty one, so that hits need not ask which
 	cloner *layout.Cloner[T]
+	hasher layout.Hasher[K]
 	set    *set[K, T, V]
 	view   *serving.View
 }
@@ -52,7 +53,10 @@ type Handle[K comparable, T, V any] struct {
 // Bind returns a handle that reads a table by some columns, or by its key if they
 // are nil. Without a view, every later reload must fit it too.
 func Bind[K comparable, T, V any](s *Store, view *serving.View, table string, columns []string) (Handle[K, T, V], error) {
-	set := &set[K, T, V]{store: s, table: strings.ToLower(table), columns: slices.Clone(columns), cloner: layout.NewCloner[T](), salt: rand.Uint64()}
+	set := &set[K, T, V]{
+		store: s, table: strings.ToLower(table), columns: slices.Clone(columns),
+		cloner: layout.NewCloner[T](), hasher: layout.NewHasher[K](), salt: rand.Uint64(),
+	}
 	set.cost = cap(slices.Grow([]byte(nil), int(reflect.TypeFor[record[K, V]]().Size()))) + hotSetOverhead // Go rounds sizes up.
 	set.hot.clear()
 	for {
@@ -66,11 +70,15 @@ func Bind[K comparable, T, V any](s *Store, view *serving.View, table string, co
 		if err != nil {
 			return Handle[K, T, V]{}, err
 		} else if view != nil {
-			return Handle[K, T, V]{&set.hot, set.cloner, set, view}, nil
+			return set.handle(&set.hot, view), nil
 		} else if live := set.register(checked); live != nil {
-			return Handle[K, T, V]{&live.hot, live.cloner, live, nil}, nil
+			return live.handle(&live.hot, nil), nil
 		}
 	}
+}
+
+func (s *set[K, T, V]) handle(hot *hotSet[K, V], view *serving.View) Handle[K, T, V] {
+	return Handle[K, T, V]{hot, s.cloner, s.hasher, s, view}
 }
 
 // register returns s or the set like it that came first, or nil if a reload has replaced g.
@@ -97,8 +105,8 @@ func (h *Handle[K, T, V]) In(s *Store, view *serving.View) Handle[K, T, V] {
 		panic("tempcache: In was given a snapshot of another cache")
 	}
 	empty := new(hotSet[K, V])
-	empty.buckets.Store(newBuckets[K, V](1))
-	return Handle[K, T, V]{empty, h.cloner, h.set, view}
+	empty.clear()
+	return h.set.handle(empty, view)
 }
 
 func (s *set[K, T, V]) bindingIn(g *serving.Generation) (*binding[K, T], error) {
@@ -120,13 +128,15 @@ func (s *set[K, T, V]) bind(ctx context.Context, g *serving.Generation) (*bindin
 	return bind[K, T](ctx, s.store, t, proven, s.columns)
 }
 
-var seed = maphash.MakeSeed()
-
-func hashOf[K comparable](key K) uint32 {
-	if id, ok := any(key).(int); ok {
-		return hashInt(id)
+// find returns the hot record with this key, or nil, and counts as a use of it.
+func (h *Handle[K, T, V]) find(hash uint32, key K) *record[K, V] {
+	r := h.set.hot.find(hash, key)
+	// What is hot is true of the current generation, which a view may still be on.
+	if r == nil || h.view != nil && !h.view.IsCurrent(h.set.store.Keeper) {
+		return nil
 	}
-	return uint32(maphash.Comparable(seed, key))
+	r.Touch()
+	return r
 }
 
 // A scratch is the buffers of one miss.
@@ -143,11 +153,6 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 // key in the scratch. It returns the memory that v points to, or -1 if v is not worth keeping.
 func (h *Handle[K, T, V]) miss(hash uint32, key K, v *V, load func(*binding[K, T], *scratch) (int, error)) (*record[K, V], error) {
 	s, store := h.set, h.set.store
-	// What is hot is true of the current generation, which a view may still be on.
-	if r := s.hot.find(hash, key); r != nil && (h.view == nil || h.view.IsCurrent(store.Keeper)) {
-		r.Touch()
-		return r, nil
-	}
 	var start time.Time
 	if store.OnMiss != nil {
 		start = time.Now()

@@ -11,7 +11,7 @@ import (
 // ones. Admitting every miss cost three points of hit rate, and over half again in time.
 const admitAt = 3
 
-// A sketch counts recent misses by hash, roughly. It has four-bit counters, two
+// A sketch counts recent misses by hash, roughly. It has two-bit counters, two
 // for each hash in one word, and halves them all now and then. Goroutines that
 // race may lose a count, which does no harm.
 type sketch struct {
@@ -21,8 +21,8 @@ type sketch struct {
 }
 
 const (
-	budgetPerWord = 2 << 10 // so it takes 1/256 of the budget
-	countsPerWord = 6       // between halvings
+	budgetPerWord = 1 << 10 // so it takes 1/128 of the budget
+	countsPerWord = 12      // between halvings
 )
 
 // often counts a miss, and reports whether it makes admitAt.
@@ -32,21 +32,22 @@ func (s *sketch) often(hash uint64, budget int64) bool {
 	})
 	if s.counts.Add(1)%(countsPerWord*uint64(len(s.words))) == 0 {
 		for i := range s.words {
-			s.words[i].Store(s.words[i].Load() >> 1 & 0x7777777777777777)
+			s.words[i].Store(s.words[i].Load() >> 1 & 0x5555555555555555)
 		}
 	}
 
-	hash = (hash ^ hash>>29) * golden
+	const odd = 0x9e3779b97f4a7c15 // with its bits well mixed
+	hash = (hash ^ hash>>29) * odd
 	word := &s.words[hash>>32&uint64(len(s.words)-1)]
-	a, b := hash>>60*4, hash>>56&15*4
+	a, b := hash>>59*2, hash>>54&31*2
 	counters := word.Load()
-	least := min(counters>>a&15, counters>>b&15)
+	least := min(counters>>a&3, counters>>b&3)
 	if least+1 >= admitAt {
 		return true
 	}
 	// Only the least are raised, which keeps a busy neighbour from counting for others.
 	for _, shift := range [...]uint64{a, b} {
-		if counters>>shift&15 == least {
+		if counters>>shift&3 == least {
 			counters += 1 << shift
 		}
 	}
