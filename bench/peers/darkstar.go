@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -28,6 +29,7 @@ func darkstar(l *lab) {
 	must(tempcache.Warm(ctx, cfg, tempcache.WarmOptions{}))
 	cache := offline(cfg)
 	tables := cache.Tables()
+	used := everyTenthKey(cache)
 	check(cache.Close())
 
 	var names []string
@@ -44,7 +46,7 @@ func darkstar(l *lab) {
 	l.within(l.race("Build "+world, 7, l.build(new(int64), wantRows, "--data", cfg.Dir, "--mysql", cfg.MySQL, "--table", "*"),
 		bareSelect("mysql", cfg.MySQL, rows, names...)), 1.25, bare)
 
-	writeFile(cfg.Dir, "tables", must(json.Marshal(tables)))
+	writeFile(cfg.Dir, "plan", must(json.Marshal(darkstarPlan{tables, used})))
 	for _, name := range []string{us, "Go maps"} {
 		var first, collection []time.Duration
 		var settled, peak []int64
@@ -60,9 +62,16 @@ func darkstar(l *lab) {
 	}
 }
 
+// A darkstarPlan is the world's tables, and the keys of the rows that are in use.
+type darkstarPlan struct {
+	Tables []tempcache.TableInfo
+	Used   map[string][][]byte
+}
+
 func probeDarkstar(p probe) (got reading) {
-	var tables []tempcache.TableInfo
-	check(json.Unmarshal(must(os.ReadFile(p.Dir+"/tables")), &tables))
+	var plan darkstarPlan
+	check(json.Unmarshal(must(os.ReadFile(filepath.Join(p.Dir, "plan"))), &plan))
+	debug.FreeOSMemory()
 	before, start := procstat.RSS(), time.Now()
 	var world []any
 	if p.Store == us {
@@ -70,11 +79,15 @@ func probeDarkstar(p probe) (got reading) {
 		must(must(tempcache.Bind[struct{ Name string }](cache, "item_basic")).Get(1))
 		got.First = time.Since(start)
 		for _, t := range cache.Tables() {
-			world, got.Sum = append(world, useTenth(cache, t.Name)), got.Sum+t.Records
+			table := must(tempcache.BindKey[tempcache.Key, json.RawMessage](cache, t.Name)) // JSON is larger than a struct.
+			for _, key := range plan.Used[t.Name] {
+				must(table.Shared(tempcache.Key(key)))
+			}
+			world, got.Sum = append(world, table), got.Sum+t.Records
 		}
 	} else {
 		db := must(sql.Open("mysql", p.DSN))
-		for _, t := range tables {
+		for _, t := range plan.Tables {
 			rows := loadTable(db, t)
 			world, got.Sum = append(world, rows.Interface()), got.Sum+rows.Len()
 		}
@@ -90,23 +103,24 @@ func probeDarkstar(p probe) (got reading) {
 		runtime.GC()
 	}
 	got.Collection = (cpuTime() - began) / collections
-	runtime.KeepAlive(world)
+	runtime.KeepAlive([]any{world, plan})
 	return got
 }
 
-// useTenth brings every tenth row of a table into memory. It reads them as JSON, which is larger than a struct.
-func useTenth(cache *tempcache.Cache, name string) any {
-	table, i := must(tempcache.BindKey[tempcache.Key, json.RawMessage](cache, name)), 0
+func everyTenthKey(cache *tempcache.Cache) map[string][][]byte {
+	keys, count := map[string][][]byte{}, 0
 	check(cache.View(func(s *tempcache.Snapshot) error {
-		for row, err := range s.Rows(ctx, name, tempcache.Query{}) {
-			if check(err); i%10 == 0 {
-				must(table.Shared(row.Key))
+		for _, name := range s.TableNames() {
+			for row, err := range s.Rows(ctx, name, tempcache.Query{}) {
+				if check(err); count%10 == 0 {
+					keys[name] = append(keys[name], []byte(row.Key))
+				}
+				count++
 			}
-			i++
 		}
 		return nil
 	}))
-	return table
+	return keys
 }
 
 // loadTable returns a map of structs by key, or a slice if there is no key. The
