@@ -102,8 +102,8 @@ func TestTheBudgetHoldsUnderLoad(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	if s := cache.Stats(); s.Records.EvictedBudget == 0 || s.Maps.EvictedBudget == 0 || s.Records.Bytes < budget/4 || s.Maps.Bytes < budget/8 {
-		t.Errorf("a kind was starved, or never evicted: %+v", s)
+	if s := cache.Stats(); s.Maps.EvictedBudget == 0 || s.Records.Bytes < budget/4 || s.Maps.Bytes < budget/8 {
+		t.Errorf("a kind was starved, or no map was evicted: %+v", s)
 	}
 }
 

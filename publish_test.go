@@ -100,12 +100,14 @@ func TestAFileCutInMidRowIsNotPublished(t *testing.T) {
 	w := testworld.New(t).Items(100, 25000)
 	whole := w.Read("objects.csv")
 	cache := open(t, tempcache.Config{Dir: w.Dir})
-	w.Write("objects.csv", whole[:strings.Index(whole, "000\n99,")])
+	cut, _, _ := strings.Cut(whole, "000\n99,")
+	w.Write("objects.csv", cut)
 	testworld.WantError(t, errorOf(cache.Reload(t.Context())), "cut off in mid-row", "2 of 100 rows (99, 100)")
 	wantItem(t, items(t, cache), 98, 25000)
 
 	// An editor that drops the last line break along with the last row has cut nothing.
-	w.Write("objects.csv", whole[:strings.Index(whole, "\n100,")])
+	shorter, _, _ := strings.Cut(whole, "\n100,")
+	w.Write("objects.csv", shorter)
 	wantChanges(t, cache, "objects: 1 removed")
 }
 
@@ -131,7 +133,7 @@ func TestAnUploadIsNeverPublishedHalfDone(t *testing.T) {
 			w := testworld.New(t).Maps(1).Items(rows, 25000)
 			text := strings.Replace(w.Read("objects.csv"), "1,item 1 at 25000,25000", "1,item 1 at 7,7", 1)
 			var reported atomic.Pointer[string]
-			cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true, OnReload: func(changes tempcache.Changes, err error) {
+			cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true, OnReload: func(changes tempcache.Changes, _ error) {
 				if d, changed := changes.Tables["objects"]; changed && fmt.Sprint(d.Added, d.Changed, d.Removed) != "[] [1] []" {
 					reported.Store(new(changes.String()))
 				}

@@ -83,11 +83,12 @@ const maxRepairWaits = 3
 func (k *Keeper) Do(ctx context.Context, r Read, read func(*Generation) error) error {
 	for waits := 0; ; {
 		g := k.Current()
-		if r.View != nil && r.View.ended.Load() {
+		switch {
+		case r.View != nil && r.View.ended.Load():
 			return errViewEnded
-		} else if r.View != nil {
+		case r.View != nil:
 			g = r.View.Generation
-		} else if g == nil {
+		case g == nil:
 			return ErrClosed
 		}
 
