@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,9 +33,9 @@ type probe struct {
 
 // A reading is what a probe found. Memory is RSS, above what the process had before the work.
 type reading struct {
-	Sum               int
-	Peak, Settled     int64
-	First, Collection time.Duration
+	Sum                      int
+	Peak, Settled, Collected int64
+	First, Collection        time.Duration
 }
 
 // run gives ids to the probe through a pipe, so that it need not hold them.
@@ -103,6 +104,7 @@ func sparseUse(l *lab) {
 	work := fmt.Sprintf("1,000 of %s objects in use", comma(w.Objects))
 	l.target(work, "settles within 2 MiB of the opened cache", mebibytes(got.Settled), got.Settled <= 2<<20)
 	l.under(work, 16<<20, got.Peak)
+	l.note(work+": RSS above the opened cache, once garbage is collected", "%s", mebibytes(got.Collected))
 }
 
 func probeSparseUse(p probe) reading {
@@ -117,5 +119,10 @@ func probeSparseUse(p probe) reading {
 		reads.playAll(st)
 		time.Sleep(100 * time.Millisecond)
 	}
-	return reading{Peak: procstat.PeakRSS(os.Getpid()) - opened, Settled: procstat.RSS() - opened}
+	got := reading{Settled: procstat.RSS() - opened}
+	got.Peak = max(got.Settled, procstat.PeakRSS(os.Getpid())-opened)
+	collect() // What is in a sync.Pool or has a cleanup takes two.
+	debug.FreeOSMemory()
+	got.Collected = procstat.RSS() - opened
+	return got
 }

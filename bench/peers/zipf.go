@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"sync/atomic"
 
@@ -30,6 +31,7 @@ func zipfScript(w bench.World, length int, scan bool) script[int32] {
 
 // zipf reads far more than fits. The libraries get as many entries as fit in the
 // same bytes, and load their misses from bbolt, whose mapping is resident on top of that.
+// So tempcache also runs with the size of that file added to its budget.
 func zipf(l *lab, goroutines int, scan bool) {
 	w := l.million()
 	cfg, db := l.inCSV(w), openBolt(l.inBolt(w))
@@ -44,6 +46,12 @@ func zipf(l *lab, goroutines int, scan bool) {
 	inOtter := otter.Must(&otter.Options[int, *object]{MaximumSize: capacity(w, cfg.Budget, otterStore)})
 	cache := offline(cfg)
 	stores := []objectStore{tempcacheStore(cache), lruOverBolt(inLRU, db, &lruMisses), otterOver(inOtter, db, &otterMisses), goMapStore(w)}
+	if goroutines == 1 && !scan {
+		cfg := cfg
+		cfg.Budget += must(os.Stat(db.Path())).Size()
+		stores = append(stores, tempcacheStore(offline(cfg)))
+		stores[len(stores)-1].name += " in " + mebibytes(cfg.Budget)
+	}
 	defer closeAll(stores...)
 	misses := func() [3]uint64 {
 		return [...]uint64{cache.Stats().Records.Loads, lruMisses.Load(), otterMisses.Load()}

@@ -13,7 +13,12 @@ import (
 // GetInt is [Get] for an integer key, without the cost of being general.
 func GetInt[T any](h *Handle[int, T, T], id int, scratch *T) (*T, error) {
 	hash := layout.HashInt(id)
-	r := h.hot.home(hash).guess(hash)
+	var r *record[int, T]
+	if h.hot.orderly.Load() {
+		r = h.hot.buckets.Load().seated(hash)
+	} else {
+		r = h.hot.home(hash).guess(hash)
+	}
 	if r == nil || r.key != id || h.cloner != nil {
 		return get(h, hash, id, scratch)
 	}
@@ -51,7 +56,13 @@ func get[K comparable, T any](h *Handle[K, T, T], hash uint32, key K, scratch *T
 // SharedInt is [Shared] for an integer key.
 func SharedInt[T any](h *Handle[int, T, T], id int) (*T, error) {
 	hash := layout.HashInt(id)
-	if r := h.hot.home(hash).guess(hash); r != nil && r.key == id {
+	var r *record[int, T]
+	if h.hot.orderly.Load() {
+		r = h.hot.buckets.Load().seated(hash)
+	} else {
+		r = h.hot.home(hash).guess(hash)
+	}
+	if r != nil && r.key == id {
 		r.Touch()
 		return &r.value, nil
 	}

@@ -28,13 +28,18 @@ func (r *record[K, V]) Evict() {
 // A hotSet finds decoded records by key: a hash table whose size follows the
 // records in use, however their keys are spread.
 //
-// guess and find take no lock. The other methods need mu.
+// seated, guess and find take no lock. The other methods need mu.
 type hotSet[K comparable, V any] struct {
 	buckets atomic.Pointer[buckets[K, V]]
 
-	_     [64]byte // keeps what misses write off the cache line that hits read
-	mu    sync.Mutex
-	count int
+	// orderly is set while nearly all records are in their own seats, as those of
+	// a run of integers are. Looking there takes two thirds of the time of a guess.
+	orderly atomic.Bool
+
+	_      [64]byte // keeps what misses write off the cache line that hits read
+	mu     sync.Mutex
+	count  int
+	strays int // records that are not in their own seats
 }
 
 type buckets[K comparable, V any] []bucket[K, V]
@@ -52,6 +57,8 @@ const (
 	bucketSlots = 7
 	mostLoad    = 5 // records a bucket, at which one in twenty is not in its own
 
+	seatedPerStray = 12 // in an orderly set
+
 	eachTag    = 0x0001010101010101
 	onePassed  = 1 << 56
 	mostPassed = 255 * onePassed
@@ -61,6 +68,17 @@ const (
 )
 
 func (b buckets[K, V]) home(hash uint32) int { return int(uint64(hash) * uint64(len(b)) >> 32) }
+
+// seat returns the slot of its home that a hash has first claim to.
+func (b buckets[K, V]) seat(hash uint32) int {
+	return int(uint64(hash*uint32(len(b))) * bucketSlots >> 32)
+}
+
+// seated returns the record in a hash's seat, or nil.
+func (b buckets[K, V]) seated(hash uint32) *record[K, V] {
+	at := uint64(hash) * uint64(len(b)) // home and seat are written out, so that the compiler inlines this.
+	return b[at>>32].slots[uint64(uint32(at))*bucketSlots>>32].Load()
+}
 
 func (b buckets[K, V]) next(i int) int { return (i + 1) & (len(b) - 1) }
 
@@ -103,19 +121,29 @@ func (h *hotSet[K, V]) add(r *record[K, V]) {
 	if size := len(*h.buckets.Load()); h.count > size*mostLoad {
 		h.resize(2 * size)
 	}
-	h.buckets.Load().place(r)
+	h.place(*h.buckets.Load(), r)
+	h.noteOrder()
 }
 
-func (b buckets[K, V]) place(r *record[K, V]) {
-	for i := b.home(r.hash); !b[i].replace(nil, r, uint8(r.hash)); i = b.next(i) {
+func (h *hotSet[K, V]) place(b buckets[K, V], r *record[K, V]) {
+	for i := b.home(r.hash); !b[i].replace(b.seat(r.hash), nil, r, uint8(r.hash)); i = b.next(i) {
 		b[i].countPassed(1)
+	}
+	if b.seated(r.hash) != r {
+		h.strays++
 	}
 }
 
-// replace reports whether a slot held old.
-func (b *bucket[K, V]) replace(old, r *record[K, V], tag uint8) bool {
+func (h *hotSet[K, V]) noteOrder() {
+	if orderly := h.strays <= h.count/seatedPerStray; orderly != h.orderly.Load() {
+		h.orderly.Store(orderly)
+	}
+}
+
+// replace reports whether a slot held old. It starts to look at the slot first.
+func (b *bucket[K, V]) replace(first int, old, r *record[K, V], tag uint8) bool {
 	for i := range b.slots {
-		if b.slots[i].Load() == old {
+		if i = (first + i) % bucketSlots; b.slots[i].Load() == old {
 			b.slots[i].Store(r)
 			b.tags.Store(b.tags.Load()&^(0xff<<(8*i)) | uint64(tag)<<(8*i))
 			return true
@@ -136,25 +164,30 @@ func (h *hotSet[K, V]) remove(r *record[K, V]) {
 		return
 	}
 	b := *h.buckets.Load()
-	for i := b.home(r.hash); !b[i].replace(r, nil, 0); i = b.next(i) {
+	if b.seated(r.hash) != r {
+		h.strays--
+	}
+	for i := b.home(r.hash); !b[i].replace(0, r, nil, 0); i = b.next(i) {
 		b[i].countPassed(-1)
 	}
 	if h.count--; len(b) > 1 && h.count < len(b) {
 		h.resize(len(b) / 2)
 	}
+	h.noteOrder()
 }
 
 func (h *hotSet[K, V]) resize(size int) {
 	resized := make(buckets[K, V], size)
+	h.strays = 0
 	for r := range h.buckets.Load().all() {
-		resized.place(r)
+		h.place(resized, r)
 	}
 	h.buckets.Store(&resized)
 }
 
 // clear empties the set, and returns what it held.
 func (h *hotSet[K, V]) clear() *buckets[K, V] {
-	h.count = 0
+	h.count, h.strays = 0, 0
 	return h.buckets.Swap(&buckets[K, V]{{}})
 }
 

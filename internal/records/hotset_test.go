@@ -26,6 +26,15 @@ func TestHotSetBehavesLikeAMap(t *testing.T) {
 				model[id] = &record[int, int]{hash: hash(id), key: id}
 				set.add(model[id])
 			}
+			strays := 0
+			for _, r := range model {
+				if set.buckets.Load().seated(r.hash) != r {
+					strays++
+				}
+			}
+			if set.strays != strays {
+				t.Fatalf("it counts %d strays, and has %d", set.strays, strays)
+			}
 			for _, id := range ids {
 				if set.find(hash(id), id) != model[id] {
 					t.Fatalf("id %d: got %v, want %v", id, set.find(hash(id), id), model[id])
