@@ -37,7 +37,8 @@ type Config struct {
 	// DB is the database if it is not MySQL, as postgres://... or sqlite:FILE.
 	DB string
 
-	// MapDir holds Tiled maps, or vbGORE's Maps/ and MapsEX/. The default is Dir, or else its parent.
+	// MapDir holds Tiled maps, or vbGORE's Maps/ and MapsEX/.
+	// The default is a folder called Maps, in Dir or beside it.
 	MapDir string
 
 	// Formats is what the world needs beyond CSV, MySQL and vbGORE's maps, such as
@@ -126,8 +127,8 @@ type Config struct {
 	OnLoad func(ctx context.Context, m *Map) error
 
 	// OnUnload runs inside Poll for each live map that has been empty for MapIdle,
-	// or evicted, or changed while empty, and inside Close for all that are still live. For each map,
-	// OnLoad and OnUnload strictly alternate.
+	// or evicted, or changed while empty, and inside Close for all that are still
+	// live. For each map, OnLoad and OnUnload strictly alternate.
 	//
 	// A hook may call anything, and an Enter with OnLoad's context does not wait for
 	// a running OnLoad. Any other Enter waits for its map's hook, and fails at its

@@ -16,8 +16,9 @@
 // # How long values live
 //
 // Everything that this package returns stays valid for as long as you keep it:
-// past eviction, Reload and Close. Only a [Snapshot] ends with its View. What [Table.Get] returns is yours to change.
-// What [Table.Shared] returns must not be changed.
+// past eviction, Reload and Close. Only a [Snapshot] ends with its View.
+// What [Table.Get] returns is yours to change. What [Table.Shared] returns
+// must not be changed.
 //
 // Everything is safe for concurrent use. After Close, calls return [ErrClosed].
 //

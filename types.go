@@ -12,7 +12,7 @@ import (
 type (
 	// A Map is a map's tiles, exits and spawns. It never changes.
 	Map = layout.Map
-	// MapInfo is a map's id, name, version and size.
+	// MapInfo is a map's id, key, name, version and size.
 	MapInfo = layout.MapInfo
 	// A Tile is one square of a map, as a set of bits.
 	Tile = layout.Tile
