@@ -94,8 +94,12 @@ func (c *Cache) open(ctx context.Context) (err error) {
 		}
 		c.life.atClose(watcher.Close)
 	}
-	if _, err := c.start(ctx, c.request(), holdBack); err != nil {
+	report, err := c.start(ctx, c.request(), holdBack)
+	if err != nil {
 		return err
+	}
+	if watcher != nil && report.refusal != nil && !errors.Is(report.refusal, errRolledBack) {
+		watcher.Refused()
 	}
 	if err := c.preload(ctx); err != nil {
 		return fmt.Errorf("preloading: %w", err)

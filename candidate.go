@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/tempcache/tempcache/blob"
@@ -59,8 +60,8 @@ func (c *Cache) build(ctx context.Context, r build.Request) (*candidate, error) 
 	if own == nil && r.Inspect {
 		return c.inspect(ctx, dir, r)
 	} else if own != nil {
-		if r.Base = own.Catalog; r.Only != nil || r.Inspect {
-			dir = own.Dir // The parts that are not read are there.
+		if r.Base = own.Catalog; r.Inspect || r.Damaged != nil || !readsAll(r, own) {
+			dir = own.Dir // The blobs that are kept are there.
 		}
 	}
 	next, err := prepare(ctx, dir, r)
@@ -69,15 +70,28 @@ func (c *Cache) build(ctx context.Context, r build.Request) (*candidate, error) 
 	}
 	next.commit = func() error {
 		h := next.draft.History()
-		if r.Damaged != nil && len(h.Versions) > 0 && h.Head().Manifest != own.Held.Ref {
-			return nil // A repair is no reason to undo what somebody else has published.
-		} else if !next.draft.Whole() {
+		switch {
+		case r.Damaged != nil && len(h.Versions) > 0 && h.Head().Manifest != own.Held.Ref:
+			// A repair is no reason to undo what somebody else has published.
+		case next.draft.SkipsRollback():
+			c.cfg.Logger.Warn("the new generation is served but not made current, so that the rollback stands until its parts are reloaded")
+		case !next.draft.Whole():
 			c.cfg.Logger.Warn("the new generation is served but not made current, because blobs of its other parts are missing; a full reload mends that")
-			return nil
+		default:
+			return next.draft.Commit()
 		}
-		return next.draft.Commit()
+		return nil
 	}
 	return next, nil
+}
+
+func readsAll(r build.Request, own *serving.Generation) bool {
+	for p := range own.Parts() {
+		if r.Only != nil && !slices.Contains(r.Only, p.Name) {
+			return false
+		}
+	}
+	return true
 }
 
 func prepare(ctx context.Context, dir *blob.Dir, r build.Request) (*candidate, error) {

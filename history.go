@@ -114,7 +114,11 @@ func (c *Cache) Rollback(ctx context.Context) (Changes, error) {
 		if err != nil {
 			return changes, err
 		}
-		if err := checkBlobs(ctx, next.Generation, c.keeper.Current(), true); err != nil {
+		own := c.keeper.Current()
+		if err = checkBlobs(ctx, next.Generation, own, true); err == nil && own != nil {
+			err = c.checkServed(next.Generation, dir.Path())
+		}
+		if err != nil {
 			next.abandon()
 			return changes, err
 		}
@@ -127,7 +131,9 @@ func (c *Cache) Rollback(ctx context.Context) (Changes, error) {
 func (c *Cache) holdEarlier(dir *blob.Dir, h blob.History) (*serving.Generation, error) {
 	from := h.Current
 	if own := c.keeper.Current(); own != nil {
-		if from = h.Find(own.Held.Ref); from < 0 {
+		if from = h.Find(own.Held.Ref); from < 0 && own.Held.Number == 0 && len(h.Versions) > 0 {
+			return c.holdVersion(dir, h.Head()) // It came after that one, and was never made current.
+		} else if from < 0 {
 			return nil, fmt.Errorf("an earlier generation: %w; the one that is served is no longer in the history of %s", ErrNotFound, dir.Path())
 		}
 	}

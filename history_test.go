@@ -1,6 +1,7 @@
 package tempcache_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -133,5 +134,48 @@ func TestDifferencesAreByRowAndField(t *testing.T) {
 	check(cache.Differences(t.Context(), 1, tempcache.Served))
 	for _, err := range cache.Differences(t.Context(), 7, 2) {
 		wantIs(t, err, tempcache.ErrNotFound)
+	}
+}
+
+func TestARollbackStandsThroughAReloadOfAnotherPart(t *testing.T) {
+	w := testworld.New(t).Maps(1).Items(1, 5)
+	cfg := tempcache.Config{Dir: w.Dir}
+	cache := open(t, cfg)
+	w.Items(1, 666)
+	must(cache.Reload(t.Context()))(t)
+	must(tempcache.Rollback(t.Context(), cfg))(t)
+
+	w.SetMap(1, testworld.Map(1, 2))
+	wantChanges(t, cache, "maps: 1 changed", "maps")
+	wantItem(t, items(t, open(t, cfg)), 1, 5)
+	must(cache.Rollback(t.Context()))(t)
+	wantItem(t, items(t, cache), 1, 5)
+
+	w.Items(1, 6)
+	wantChanges(t, cache, "objects: 1 changed", "objects")
+	wantHistory(t, cfg, "3* 1")
+}
+
+func TestARollbackDoesNotTakeAServersMaps(t *testing.T) {
+	w := testworld.New(t).Maps(2).Write("Server.ini", "[SERVER1]\nMap=1\n[SERVER2]\nMap=2\n")
+	warm(t, tempcache.Config{Dir: w.Dir, Server: 1})
+	second := open(t, tempcache.Config{Dir: w.Dir, Server: 2})
+	testworld.WantError(t, errorOf(second.Rollback(t.Context())), "built for another server")
+	enter(t, second, 2)
+}
+
+func TestDifferencesMayBeCancelledAndLeft(t *testing.T) {
+	w := testworld.New(t).Items(3, 5)
+	cache := open(t, tempcache.Config{Dir: w.Dir})
+	w.Items(3, 6)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for d, err := range cache.Differences(ctx, tempcache.Served, tempcache.Sources) {
+		if cancel(); err != nil || d.Table != "objects" {
+			t.Errorf("got %+v, %v", d, err)
+		}
+		if d.Field == "name" {
+			break
+		}
 	}
 }

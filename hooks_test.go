@@ -297,6 +297,20 @@ func TestCloseUnloadsEveryMapEvenIfOneOnUnloadPanics(t *testing.T) {
 	wantIs(t, errorOf(g.Map(1)), tempcache.ErrClosed)
 }
 
+func TestCloseWaitsForTheOnUnloadOfAMapThatWasLoading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGame(t)
+		var saved atomic.Bool
+		g.onLoad = func(context.Context, int) error { time.Sleep(time.Second); return nil }
+		g.onUnload = func(int) { time.Sleep(time.Second); saved.Store(true) }
+		go func() { wantIs(t, errorOf(g.Enter(t.Context(), 1)), tempcache.ErrClosed) }()
+		synctest.Wait()
+		if wantIs(t, g.Close(), nil); !saved.Load() {
+			t.Error("Close returned in the middle of OnUnload")
+		}
+	})
+}
+
 func TestHooksAlternateUnderConcurrentUse(t *testing.T) {
 	const maps = 4
 	const unloaded, busy, live = 0, 1, 2

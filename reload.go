@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tempcache/tempcache/blob"
 	"github.com/tempcache/tempcache/internal/build"
 	"github.com/tempcache/tempcache/internal/serving"
+	"github.com/tempcache/tempcache/internal/watch"
 )
 
 // Reload brings the cache up to date with its sources while it is in use. With
@@ -157,8 +159,14 @@ func (c *Cache) repair(part string, damage *blob.CorruptError, done func(error))
 func (c *Cache) reloadSaved(parts []string, final bool) error {
 	r := c.request()
 	if parts != nil {
-		r.Only, r.Lenient = parts, true
+		r.Only, r.Lenient = slices.Clone(parts), true
 	}
+	for p := range c.keeper.Current().Parts() { // Close waits for the watcher, so there is a generation.
+		if p.Database && slices.Contains(parts, watch.DatabasePart) {
+			r.Only = append(r.Only, p.Name)
+		}
+	}
+	r.Only = slices.DeleteFunc(r.Only, func(part string) bool { return part == watch.DatabasePart })
 	changes, err := c.reload(c.life.ctx, r, final)
 	if err == nil || final {
 		c.announce("a file changed", changes, err)

@@ -140,3 +140,15 @@ func TestARepairThatFailsSaysWhy(t *testing.T) {
 	wantIs(t, err, tempcache.ErrCorrupt)
 	testworld.WantError(t, err, "could not be rebuilt", "its source has gone")
 }
+
+func TestDamageInAReferencesTargetRepairsThatTable(t *testing.T) {
+	w := testworld.New(t).Items(1, 5).Write("loot.csv", "id,item\n1,1\n")
+	cache := open(t, tempcache.Config{Dir: w.Dir, WaitForRepair: true, Tables: []tempcache.TableSpec{{Name: "loot"}}, Refs: []string{"loot.item=objects"}})
+	w.Write("loot.csv", "id,item\n1,1\n2,1\n").Damage("o1.*", func([]byte) []byte { return nil })
+	wantIs(t, cache.View(func(s *tempcache.Snapshot) error {
+		return errorOf(s.Follow(t.Context(), must(s.References())(t)[0], func(tempcache.Dangling) bool { return true }))
+	}), nil)
+	if got := rowCount(t, cache, "loot"); got != 1 {
+		t.Errorf("the repair brought in an edit to another table, which has %d rows", got)
+	}
+}

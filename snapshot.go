@@ -147,18 +147,19 @@ type Dangling struct {
 // false. It returns how many values it has looked at.
 func (s *Snapshot) Follow(ctx context.Context, r Reference, found func(Dangling) bool) (values int, err error) {
 	g, reported := s.view.Generation, 0
-	follow := func(*serving.Generation) (int, error) {
+	err = s.cache.keeper.Do(ctx, serving.Read{Part: r.Table, Also: r.Target, View: &s.view}, func(*serving.Generation) (err error) {
 		if err := refs.Validate(g.Catalog, r); err != nil {
-			return 0, err
+			return err
 		}
 		seen := 0
-		return refs.Check{Catalog: g.Catalog, Reference: r, Serves: g.Serves, Found: func(d refs.Dangling) bool {
+		values, err = refs.Check{Catalog: g.Catalog, Reference: r, Serves: g.Serves, Found: func(d refs.Dangling) bool {
 			if seen++; seen <= reported { // This is a second try, after a repair.
 				return true
 			}
 			reported++
 			return found(Dangling{d.Where(g.Catalog, r), d.Message(r), d.Value, d.Item, d.Key, d.Map.ID, d.X, d.Y})
 		}}.Run(ctx)
-	}
-	return readPart(s, r.Table, follow)
+		return err
+	})
+	return values, err
 }

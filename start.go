@@ -17,6 +17,8 @@ type Report struct {
 	Dropped    []string `json:"dropped,omitempty"` // parts
 	Removed    int      `json:"removed"`           // blobs
 	Stale      string   `json:"stale,omitempty"`   // why nothing was built, if the last generation was used instead
+
+	refusal error // the same
 }
 
 // A rollbackRule says what a start does with sources that still hold what was rolled back.
@@ -51,7 +53,7 @@ func (c *Cache) start(ctx context.Context, r build.Request, rule rollbackRule) (
 	}
 	report := Report{Generation: current.Held.Number}
 	if refusal != nil {
-		report.Stale = refusal.Error()
+		report.Stale, report.refusal = refusal.Error(), refusal
 		c.cfg.Logger.Warn("using the last cache, which may be stale", "cause", report.Stale)
 		c.status.markStale(current.Catalog, refusal)
 	}

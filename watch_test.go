@@ -102,3 +102,32 @@ func TestOnReloadMayBlockOrCloseTheCache(t *testing.T) {
 	<-called
 	wantIs(t, cache.Close(), nil)
 }
+
+func TestWatchSeesAReferenceBeingLoosened(t *testing.T) {
+	const settings = "[TEMPCACHE]\nTable=loot\nRef=loot.item=objects"
+	w := testworld.New(t).Items(1, 5).Write("loot.csv", "id,item\n1,1\n").Write("Server.ini", settings)
+	cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true})
+	w.Write("loot.csv", "id,item\n1,1\n2,0\n")
+	eventually(t, "it is refused", func() bool { return cache.Stats().FailedReloads > 0 })
+	w.Write("Server.ini", settings+",ignore=0")
+	eventually(t, "it is let in", func() bool { return rowCount(t, cache, "loot") == 2 })
+}
+
+func TestWatchBringsInAllThatAStaleStartRefused(t *testing.T) {
+	w := testworld.New(t).Maps(1).Items(1, 5)
+	warm(t, tempcache.Config{Dir: w.Dir})
+	w.SetMap(1, testworld.Map(1, 2)).Write("objects.csv", "id,name,price\n1,a,x\n")
+	cache := open(t, tempcache.Config{Dir: w.Dir, Watch: true, StaleOK: true})
+	w.Items(1, 6)
+	eventually(t, "the map comes in too", func() bool { return must(cache.MapInfo(1))(t).Version == 2 && cache.Stats().Stale == "" })
+}
+
+func TestWatchMovesTheCacheToANewRelease(t *testing.T) {
+	root, v1, v2 := testworld.New(t), testworld.New(t).Maps(1).Items(1, 5), testworld.New(t).Maps(1).Items(1, 6)
+	testenv.Symlink(t, v1.Dir, root.Path("current"))
+	cache := open(t, tempcache.Config{Dir: root.Path("current"), Watch: true})
+	testenv.Symlink(t, v2.Dir, root.Path("next"))
+	wantIs(t, os.Rename(root.Path("next"), root.Path("current")), nil)
+	eventually(t, "the new release is served", func() bool { return must(items(t, cache).Get(1))(t).Price == 6 })
+	wantItem(t, items(t, open(t, tempcache.Config{Dir: v2.Dir, Offline: true})), 1, 6)
+}

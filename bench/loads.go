@@ -33,13 +33,13 @@ func (m *meter) measure(name, what string, repeat int, prepare func() (reader, e
 			return err
 		}
 		for sample := range m.part.samples {
-			began := time.Now()
+			began := now()
 			for range repeat {
 				if err := load(sample); err != nil {
 					return err
 				}
 			}
-			timings = append(timings, float64(time.Since(began))/float64(repeat))
+			timings = append(timings, float64(now().Sub(began))/float64(repeat))
 		}
 	}
 	m.stages = append(m.stages, Stage{Name: name, What: what, Latency: summarize(timings)})

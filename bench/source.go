@@ -75,11 +75,11 @@ func (m *meter) fromFile(table settings.Table) error {
 	stage := Stage{Name: "source", What: table.Kind + ", read up to the row"}
 	var timings []float64
 	for start := time.Now(); len(timings) == 0 || time.Since(start) < m.each && len(timings) < mostTimings; {
-		s := &arrivals{began: time.Now(), patience: 2 * m.each, stride: max(m.part.count/mostTimings, 1)}
+		s := &arrivals{began: now(), patience: 2 * m.each, stride: max(m.part.count/mostTimings, 1)}
 		err := table.Read(m.ctx, table.Request, s)
 		if timings = append(timings, s.timings...); errors.Is(err, errEnough) {
 			stage.What += " (extrapolated)"
-			pace := float64(time.Since(s.first)) / float64(s.rows)
+			pace := float64(now().Sub(s.first)) / float64(s.rows)
 			for row := s.rows; row < m.part.count; row += s.stride {
 				timings = append(timings, s.timings[0]+pace*float64(row))
 			}
@@ -112,13 +112,13 @@ func (a *arrivals) Start(loader.Header) error {
 
 func (a *arrivals) Add([]loader.Value) error {
 	if a.rows++; a.rows == 1 {
-		a.first = time.Now()
+		a.first = now()
 	} else if (a.rows-1)%a.stride != 0 {
 		return nil
-	} else if time.Since(a.first) > a.patience {
+	} else if now().Sub(a.first) > a.patience {
 		return errEnough
 	}
-	a.timings = append(a.timings, float64(time.Since(a.began)))
+	a.timings = append(a.timings, float64(now().Sub(a.began)))
 	return nil
 }
 

@@ -124,12 +124,12 @@ func (s *simulation) step(p *player) error {
 
 // enter moves a player to a map, at a random open tile if x, y is not on it.
 func (s *simulation) enter(p *player, id, x, y int) error {
-	began := time.Now()
+	began := now()
 	zone, err := s.cache.Enter(s.ctx, id)
 	if err != nil {
 		return err
 	}
-	s.enters = append(s.enters, float64(time.Since(began)))
+	s.enters = append(s.enters, float64(now().Sub(began)))
 	p.leave()
 
 	for spawn := range zone.Spawns() {

@@ -114,25 +114,6 @@ func all(c *catalog.Catalog, p catalog.Part, is func(blob.Ref) bool) bool {
 // History returns the directory's history.
 func (d *Draft) History() blob.History { return d.builder.History() }
 
-// RolledBack returns the number of a generation that was rolled back, if the
-// draft would bring back all that it changed. Otherwise it returns 0.
-func (d *Draft) RolledBack() int {
-	h := d.History()
-	for _, v := range h.Versions[:h.Current] {
-		g, err := d.dir.Hold(v)
-		if err != nil {
-			continue
-		}
-		undone := catalog.New(g, nil)
-		g.Release()
-		changed := undone.Changed(d.base)
-		if len(changed) > 0 && !slices.ContainsFunc(changed, func(name string) bool { return !d.Catalog.SamePart(undone, name) }) {
-			return v.Number
-		}
-	}
-	return 0
-}
-
 // Commit makes the draft current. It must be whole.
 func (d *Draft) Commit() error {
 	d.builder.ForServer(d.request.Settings.Server)

@@ -38,7 +38,9 @@ func Generations(ctx context.Context, before, after *serving.Generation, yield f
 		if d.part == catalog.MapsPart {
 			compare = d.maps
 		}
-		if err := cmp.Or(compare(), ctx.Err()); err != nil || !d.more {
+		if err := cmp.Or(compare(), ctx.Err()); !d.more {
+			return nil // Whoever has had enough must not be given an error as well.
+		} else if err != nil {
 			return err
 		}
 	}

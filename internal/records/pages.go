@@ -80,7 +80,9 @@ func (p *page) countMiss(s *Store) {
 		if size := p.Map(); size > 0 {
 			m := &mapping{page: p}
 			p.mapping.Store(m)
-			s.Mappings.Add(m, size)
+			if s.Mappings.Add(m, size); s.Keeper.Life.Err() != nil {
+				p.Unmap() // Nothing may be left to evict it.
+			}
 		}
 	}
 }

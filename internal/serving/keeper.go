@@ -3,6 +3,7 @@ package serving
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -68,8 +69,21 @@ var errViewEnded = errors.New("a snapshot was used after its View had returned")
 // A Read is one use of a part's blobs.
 type Read struct {
 	Part string
-	View *View // nil for whatever generation is current
-	Wait bool  // for a repair, even without WaitForRepair
+	Also string // another part whose blobs it reads, or ""
+	View *View  // nil for whatever generation is current
+	Wait bool   // for a repair, even without WaitForRepair
+}
+
+// partOf returns the part that a failure of the read is in.
+func (r Read) partOf(g *Generation, err error) string {
+	damage, isDamage := errors.AsType[*blob.CorruptError](err)
+	if other, ok := g.Part(r.Also); ok && isDamage {
+		blobs, _ := g.Blobs(other, nil) // If its list is damaged, that is the first.
+		if slices.ContainsFunc(blobs, func(e blob.Entry) bool { return e.Ref == damage.Ref }) {
+			return r.Also
+		}
+	}
+	return r.Part
 }
 
 // maxRepairWaits is how often one read waits for a repair. The first may have
@@ -100,7 +114,7 @@ func (k *Keeper) Do(ctx context.Context, r Read, read func(*Generation) error) e
 			continue
 		}
 		waits++
-		if err := k.failed(ctx, g, r.Part, err, (r.Wait || k.WaitForRepair) && waits <= maxRepairWaits); err != nil {
+		if err := k.failed(ctx, g, r.partOf(g, err), err, (r.Wait || k.WaitForRepair) && waits <= maxRepairWaits); err != nil {
 			return err
 		}
 	}

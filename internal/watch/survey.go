@@ -18,7 +18,9 @@ import (
 // These stand beside the real parts. No table can have such a name.
 const (
 	settingsPart = " settings"
-	databasePart = " database" // a local one, which is a file
+
+	// DatabasePart stands for the tables of a local database, which is a file.
+	DatabasePart = " database"
 )
 
 // A result is the state of a world's files at one moment.
@@ -44,7 +46,7 @@ func survey(ctx context.Context, given settings.Given, seen map[string]uint64) r
 		return r
 	}
 
-	r.stamps[settingsPart] = sum(world.References)
+	r.stamps[settingsPart] = sum(fmt.Sprintf("%#v", world.References)) // Their String leaves out the options.
 	for _, t := range tables {
 		if len(t.Paths) > 0 || t.Err != nil {
 			state, err := build.TableFiles(world, t).State()
@@ -55,7 +57,7 @@ func survey(ctx context.Context, given settings.Given, seen map[string]uint64) r
 		}
 	}
 	if files := world.DatabaseFiles(); len(files) > 0 {
-		r.stamps[databasePart] = databaseSum(files)
+		r.stamps[DatabasePart] = databaseSum(append(slices.Clip(files), world.Path())) // Server.ini shapes its tables.
 	}
 	r.surveyMaps(ctx, world)
 	slices.Sort(r.folders)

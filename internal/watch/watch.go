@@ -77,6 +77,13 @@ func (w *Watcher) wake() {
 	}
 }
 
+// Refused says that the files, as Start saw them, were not published. Call it before Run.
+func (w *Watcher) Refused() {
+	for part := range w.seen {
+		w.failed[part] = true
+	}
+}
+
 // Close stops watching.
 func (w *Watcher) Close() { _ = w.events.Close() }
 
@@ -140,11 +147,15 @@ func (w *Watcher) settle(ctx context.Context) (changed []string) {
 func (w *Watcher) reload(changed []string, reload func(parts []string, final bool) error) {
 	all := slices.AppendSeq(slices.Clone(changed), maps.Keys(w.failed))
 	slices.Sort(all)
-	if all = slices.Compact(all); len(all) > len(changed) && reload(partsOf(all), false) == nil {
-		clear(w.failed)
-		return
+	parts := orEverything(changed)
+	if all = slices.Compact(all); len(all) > len(changed) {
+		if reload(orEverything(all), false) == nil {
+			clear(w.failed)
+			return
+		}
+		parts = withoutSettings(changed)
 	}
-	err := reload(partsOf(changed), true)
+	err := reload(parts, true)
 	for _, part := range changed {
 		if w.failed[part] = true; err == nil {
 			delete(w.failed, part)
@@ -155,10 +166,15 @@ func (w *Watcher) reload(changed []string, reload func(parts []string, final boo
 	}
 }
 
-func partsOf(changed []string) []string {
-	if slices.Contains(changed, databasePart) {
+// orEverything reloads all for a database, since that may have gained a table.
+func orEverything(changed []string) []string {
+	if slices.Contains(changed, DatabasePart) {
 		return nil
 	}
+	return withoutSettings(changed)
+}
+
+func withoutSettings(changed []string) []string {
 	return slices.DeleteFunc(append([]string{}, changed...), func(part string) bool { return part == settingsPart })
 }
 

@@ -185,10 +185,13 @@ func (m *Maps) Unload() (err error) {
 	defer m.mu.Unlock()
 	h.closed = true
 	for _, s := range inOrder(slices.Collect(maps.Values(m.slots))) {
-		if r := s.life.running; r != nil && !h.await(context.Background(), r) {
-			continue // If it is an OnLoad, it sees to the OnUnload itself.
+		// An OnLoad that is running sees to its own OnUnload, which is then waited for too.
+		for returned := true; returned && s.life.running != nil; {
+			returned = h.await(context.Background(), s.life.running)
 		}
-		err = errors.Join(err, h.unloadRecovering(s))
+		if s.life.running == nil {
+			err = errors.Join(err, h.unloadRecovering(s))
+		}
 	}
 	return err
 }
