@@ -54,6 +54,10 @@ func (d *Draft) newSorter() *sorter {
 func (s *sorter) size() int { return len(s.buffer) + len(s.items)*itemSize }
 
 func (s *sorter) add(key, value []byte) (err error) {
+	// Doubling, where append would grow by a quarter and so copy five times as much.
+	if size := itemHeaderSize + len(key) + len(value); size > cap(s.buffer)-len(s.buffer) {
+		s.buffer = slices.Grow(s.buffer, max(size, min(len(s.buffer), s.runSize()-s.size())))
+	}
 	s.items = append(s.items, item{at: uint32(len(s.buffer))})
 	s.buffer = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(s.buffer, uint32(len(key))), uint32(len(value)))
 	if s.buffer = append(append(s.buffer, key...), value...); s.size() < s.runSize() {
