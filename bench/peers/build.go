@@ -87,9 +87,11 @@ func bareSelect(driver, dsn string, rows int, tables ...string) contender {
 		db := must(sql.Open(driver, dsn))
 		defer db.Close()
 		for _, table := range tables {
-			for rows := must(must(db.Prepare("SELECT * FROM " + table)).Query()); rows.Next(); {
+			rows := must(must(db.Prepare("SELECT * FROM " + table)).Query())
+			for rows.Next() {
 				count++
 			}
+			check(rows.Err())
 		}
 		return count
 	})

@@ -174,9 +174,12 @@ func sqliteGroups(db *sql.DB, column string) groupStore {
 		columns := []any{&d.Mob, &d.Slot, &d.Item, &d.Chance, &d.Least, &d.Most}
 		for _, value := range values {
 			*group = make([]drop, 0, groupSize)
-			for rows := must(query.Query(value)); rows.Next(); *group = append(*group, *d) {
+			rows := must(query.Query(value))
+			for rows.Next() {
 				check(rows.Scan(columns...))
+				*group = append(*group, *d)
 			}
+			check(rows.Err())
 			sum += digestAll(*group)
 		}
 		check(tx.Rollback())

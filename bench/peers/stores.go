@@ -23,7 +23,10 @@ var cacheLibraries = []string{"golang-lru", "otter", "ristretto"}
 // objectsOf makes each object afresh, so that no two stores share memory.
 func objectsOf(w bench.World) iter.Seq[*object] {
 	return func(yield func(*object) bool) {
-		for i := 0; i < w.Objects && yield(new(w.Object(i))); i++ {
+		for i := range w.Objects {
+			if !yield(new(w.Object(i))) {
+				return
+			}
 		}
 	}
 }

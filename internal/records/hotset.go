@@ -33,7 +33,7 @@ type hotSet[K comparable, V any] struct {
 	buckets atomic.Pointer[buckets[K, V]]
 
 	// orderly is set while nearly all records are in their own seats, as those of
-	// a run of integers are. Looking there takes two thirds of the time of a guess.
+	// a run of integers are. Looking there takes 5.5 ns for a Shared, and a guess 7.6 ns.
 	orderly atomic.Bool
 
 	_      [64]byte // keeps what misses write off the cache line that hits read

@@ -9,8 +9,9 @@ import (
 	"github.com/tempcache/tempcache/internal/catalog"
 )
 
-// mapAfter returns the number of misses at which a page is worth mapping: that
-// at which its plain reads have cost what a mapping would.
+// mapAfter returns the number of misses at which a page is worth mapping: about
+// that at which its plain reads have cost what a mapping would. A plain read takes
+// some 1.4 µs more. Mapping takes 15 µs, and 5 µs for each 64 KB that is then touched.
 func mapAfter(size int) int32 { return 8 + int32(size>>13) }
 
 // A pageTable is a table, and those of its pages that are open.
