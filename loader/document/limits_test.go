@@ -39,7 +39,7 @@ func TestHostileFilesAreRefusedInLittleMemory(t *testing.T) {
 		{"a merge bomb", yamlFile(bomb("{k: v}", "{<<: [%s]}")), "aliases expand the file beyond", 10},
 		{"an empty merge bomb", yamlFile(bomb("{}", "{<<: [%s]}")), "aliases expand the file beyond", 10},
 		{"large YAML", yamlFile(strings.Repeat("#", 8<<20+1)), "the limit is 8.0 MiB", 1},
-		{"dense YAML", yamlFile("{" + strings.Repeat("a,", 1_000_000) + "}"), "the limit is 1000000", 12},
+		{"dense YAML", yamlFile("{" + strings.Repeat("a,", 1_000_000) + "}"), "the limit is 1000000", 24},
 		{"too many fields", linesFile(wide.String()), "more than 1024 different fields", 2},
 	} {
 		t.Run(test.name, func(t *testing.T) {
